@@ -1,0 +1,148 @@
+//! The schema of `testtool.toml`. Values are checked as they are read, so errors have a line.
+
+mod template;
+mod toolchain;
+mod values;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow, bail};
+use bstr::ByteSlice;
+use serde::Deserialize;
+pub use template::{Placeholder, Template};
+use toml::Spanned;
+pub use toolchain::{BUILT_IN, ToolchainConfig};
+pub use values::{Glob, Pattern, RuleFlags, Size, Words};
+
+use crate::model::{Dialect, Language, LanguageKind, Syntax, Timeout};
+use crate::{files, limits};
+
+pub const FILE_NAME: &str = "testtool.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub path: Option<PathBuf>,
+    pub dialect: Option<Dialect>,
+    pub timeout: Option<Timeout>,
+    pub memory_limit: Option<Size>,
+    pub parallel: Option<NonZeroUsize>,
+    pub opt: Words,
+    pub variants: Vec<String>,
+    pub runner: Words,
+    pub units: Vec<PathBuf>,
+    pub baseline: Option<PathBuf>,
+    pub cache_size: Option<Size>,
+    #[serde(rename = "rule")]
+    pub rules: Vec<Rule>,
+    toolchain: BTreeMap<String, Spanned<ToolchainConfig>>,
+    /// Relative paths in the file count from here.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// Of the file's text, whatever its line ends; empty without a file.
+    #[serde(skip)]
+    pub digest: String,
+}
+
+/// Flags for the tests whose id matches.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    #[serde(rename = "match")]
+    pub glob: Glob,
+    #[serde(default)]
+    pub flags: RuleFlags,
+    /// The files are not tests.
+    #[serde(default)]
+    pub helper: bool,
+}
+
+impl Config {
+    pub fn none(folder: &Path) -> Config {
+        Config { folder: folder.to_owned(), ..Config::default() }
+    }
+
+    pub fn load(path: &Path) -> anyhow::Result<Config> {
+        let bytes = files::read_edited(path, limits::CONFIG)?;
+        let folder = dunce::canonicalize(files::folder_of(path))?;
+        Config::parse(&bytes, folder).with_context(|| path.display().to_string())
+    }
+
+    fn parse(bytes: &[u8], folder: PathBuf) -> anyhow::Result<Config> {
+        let line_at = |offset: usize| 1 + bytes[..offset].find_iter("\n").count();
+        let text = str::from_utf8(bytes).map_err(|error| {
+            anyhow!("line {}: not UTF-8; save the file as UTF-8", line_at(error.valid_up_to()))
+        })?;
+        let mut config: Config = toml::from_str(text).map_err(|error| {
+            anyhow!("line {}: {}", line_at(error.span().unwrap_or_default().start), error.message())
+        })?;
+        for (name, toolchain) in &mut config.toolchain {
+            let line = line_at(toolchain.span().start);
+            let completed = toolchain.get_mut().complete(name);
+            completed.map_err(|problem| anyhow!("line {line}: [toolchain.{name}] {problem}"))?;
+        }
+        let mut owners = BTreeMap::new();
+        for language in config.languages() {
+            for extension in &language.extensions {
+                if let Some(other) = owners.insert(extension.clone(), language.name.clone()) {
+                    bail!("toolchains {other} and {} both take .{extension} files", language.name);
+                }
+            }
+        }
+        let digest = blake3::hash(&bytes.replace("\r\n", "\n")).to_hex()[..16].to_owned();
+        Ok(Config { folder, digest, ..config })
+    }
+
+    pub fn toolchain(&self, name: &str) -> Option<&ToolchainConfig> {
+        self.toolchain.get(name).map(Spanned::get_ref)
+    }
+
+    /// Every language that tests may be written in. A configured toolchain takes its
+    /// extensions away from a built-in one.
+    pub fn languages(&self) -> Vec<Arc<Language>> {
+        let configured =
+            self.toolchain.iter().filter(|(name, _)| !BUILT_IN.contains(&name.as_str()));
+        let configured: Vec<_> = configured.map(|(name, t)| t.get_ref().language(name)).collect();
+        let built_in = [
+            ("fpc", LanguageKind::Pascal, &["pp", "pas"][..], Syntax::pascal()),
+            ("mettle", LanguageKind::Mettle, &["mettle"], Syntax::c_like(true)),
+            ("go", LanguageKind::Go, &["go"], Syntax::go()),
+        ];
+        let built_in = built_in.map(|(name, kind, extensions, syntax)| {
+            let own = self.toolchain(name).and_then(ToolchainConfig::extensions);
+            let mut extensions = own.unwrap_or(extensions.iter().map(|e| e.to_string()).collect());
+            extensions.retain(|e| !configured.iter().any(|other| other.extensions.contains(e)));
+            Language { name: name.into(), kind, extensions, syntax }
+        });
+        built_in.into_iter().chain(configured).map(Arc::new).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_fault_is_named_with_its_line() {
+        let cases: [(&[u8], &str); 11] = [
+            (b"timeout = 1\ntimout = 2", "line 2: unknown field `timout`"),
+            (b"timeout = -1", "line 1: expected seconds"),
+            (b"\n# caf\xe9", "line 2: not UTF-8"),
+            (b"[toolchain.x]\n\nrun = ['{exee}']", "line 3: unknown placeholder {exee}"),
+            (b"[toolchain.x]\nrun = ['a{opts}']", "line 2: {opts} must be an argument"),
+            (b"\n[toolchain.x]\nrun = ['a']", "line 2: [toolchain.x] needs `extensions`"),
+            (b"[toolchain.x]\nextensions = ['x']", "line 1: [toolchain.x] needs `compile`"),
+            (b"[toolchain.fpc]\ncompile = ['a']", "line 1: [toolchain.fpc] is built in"),
+            (b"[toolchain.cc]\ncrash_pattern = '('", "line 2: "),
+            (b"[[rule]]\nmatch = 'a'\nflags = '%FIAL'", "line 3: unknown flag %FIAL"),
+            (b"[toolchain.cc]\n[toolchain.b]\npreset = 'cc'", "toolchains b and cc both take .c"),
+        ];
+        for (text, expected) in cases {
+            let error = Config::parse(text, PathBuf::new()).unwrap_err().to_string();
+            assert!(error.starts_with(expected), "{error}");
+        }
+    }
+}

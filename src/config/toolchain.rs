@@ -1,0 +1,146 @@
+//! One `[toolchain.NAME]` table.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::{Pattern, Placeholder, Template, Words};
+use crate::model::{Language, LanguageKind, Strings, Syntax};
+
+pub const BUILT_IN: [&str; 4] = ["fpc", "mettle", "mvm", "go"];
+const PRESETS: [(&str, &str); 2] =
+    [("cc", include_str!("presets/cc.toml")), ("rustc", include_str!("presets/rustc.toml"))];
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolchainConfig {
+    /// The compiler to call in place of the usual one.
+    pub program: Option<PathBuf>,
+    pub optional: bool,
+    pub opt: Words,
+    /// For `mvm test`, `go test` and `mettle test`.
+    pub test_args: Words,
+    pub env: BTreeMap<String, String>,
+    extensions: Option<Vec<String>>,
+
+    preset: Option<String>,
+    pub compile: Option<Vec<Template>>,
+    /// Used in place of `compile` when nothing is going to run.
+    pub compile_only: Option<Vec<Template>>,
+    pub assembly: Option<Vec<Template>>,
+    pub run: Option<Vec<Template>>,
+    pub version: Option<Vec<String>>,
+    /// `CPU-OS`, when it is not this machine.
+    pub target: Option<String>,
+    pub cwd: Option<Template>,
+    line_comment: Option<String>,
+    block_comment: Option<Vec<String>>,
+    nested_comments: Option<bool>,
+    strings: Option<Strings>,
+    pub reject_codes: Option<Vec<i32>>,
+    pub crash_pattern: Option<Pattern>,
+    pub diagnostic_pattern: Option<Pattern>,
+    /// Files and folders that every build reads, beyond those in its dependency file.
+    pub inputs: Option<Vec<PathBuf>>,
+    /// Commands that each print the path of one more such input.
+    pub input_queries: Option<Vec<Vec<String>>>,
+    pub install: Option<String>,
+}
+
+impl ToolchainConfig {
+    /// Fills in the preset, and checks that the table describes a usable toolchain.
+    pub(super) fn complete(&mut self, name: &str) -> Result<(), String> {
+        let has_commands = self.compile.is_some() || self.run.is_some();
+        if BUILT_IN.contains(&name) {
+            return if self.describes_a_compiler() {
+                Err("is built in, so it takes only program, optional, opt, test_args, env and \
+                     extensions; give another name to describe a compiler"
+                    .into())
+            } else {
+                Ok(())
+            };
+        }
+        let preset = |name: &str| PRESETS.iter().find(|preset| preset.0 == name).map(|p| p.1);
+        let preset = match &self.preset {
+            Some(name) => Some(preset(name).ok_or("has an unknown preset; use cc or rustc")?),
+            None => preset(name).filter(|_| !has_commands),
+        };
+        if let Some(preset) = preset {
+            self.inherit(toml::from_str(preset).map_err(|error| error.to_string())?);
+        }
+        if self.extensions().is_none_or(|extensions| extensions.is_empty()) {
+            return Err("needs `extensions`, or `preset = \"cc\"` or `\"rustc\"`".into());
+        }
+        if self.main_program().is_none() {
+            return Err(
+                "needs `compile` or, for an interpreter, `run`, with the program first".into()
+            );
+        }
+        if [&self.compile_only, &self.assembly, &self.run].iter().any(|c| c.as_deref() == Some(&[]))
+        {
+            return Err("has an empty command".into());
+        }
+        if self.compile.is_none() && self.run.iter().flatten().any(|t| t.mentions(Placeholder::Exe))
+        {
+            return Err("runs {exe} but has no `compile` to make it".into());
+        }
+        match self.block_comment.as_deref() {
+            None | Some([]) => Ok(()),
+            Some([open, close]) if !open.is_empty() && !close.is_empty() => Ok(()),
+            Some(_) => Err("needs `block_comment` to be an opening and a closing mark".into()),
+        }
+    }
+
+    fn describes_a_compiler(&self) -> bool {
+        [&self.compile, &self.compile_only, &self.assembly, &self.run].iter().any(|c| c.is_some())
+            || [&self.preset, &self.line_comment, &self.install, &self.target]
+                .iter()
+                .any(|text| text.is_some())
+            || [&self.version, &self.block_comment].iter().any(|list| list.is_some())
+            || [&self.crash_pattern, &self.diagnostic_pattern].iter().any(|p| p.is_some())
+            || self.cwd.is_some()
+            || self.nested_comments.is_some()
+            || self.strings.is_some()
+            || self.reject_codes.is_some()
+            || self.inputs.is_some()
+            || self.input_queries.is_some()
+    }
+
+    fn inherit(&mut self, mut preset: ToolchainConfig) {
+        // With the user's own compile command, the preset's siblings would test something else.
+        if self.compile.is_some() {
+            (preset.compile_only, preset.assembly) = (None, None);
+        }
+        macro_rules! inherit {
+            ($($field:ident),*) => { $(self.$field = self.$field.take().or(preset.$field);)* };
+        }
+        inherit!(extensions, compile, compile_only, assembly, run, version, install);
+        inherit!(nested_comments, strings, crash_pattern, diagnostic_pattern, input_queries);
+    }
+
+    /// The compiler or interpreter, as the commands name it.
+    pub fn main_program(&self) -> Option<&str> {
+        self.compile.as_ref().or(self.run.as_ref())?.first()?.literal()
+    }
+
+    pub(super) fn extensions(&self) -> Option<Vec<String>> {
+        let plain = |extension: &String| extension.trim_start_matches('.').to_ascii_lowercase();
+        self.extensions.as_ref().map(|extensions| extensions.iter().map(plain).collect())
+    }
+
+    pub(super) fn language(&self, name: &str) -> Language {
+        let mut syntax = Syntax::c_like(self.nested_comments.unwrap_or_default());
+        syntax.strings = self.strings.unwrap_or(syntax.strings);
+        if let Some(mark) = &self.line_comment {
+            syntax.line_comment = Some(mark.clone()).filter(|mark| !mark.is_empty());
+            syntax.block_comments.retain(|_| mark == "//");
+        }
+        if let Some(marks) = &self.block_comment {
+            syntax.block_comments =
+                marks.chunks_exact(2).map(|m| (m[0].clone(), m[1].clone())).collect();
+        }
+        let extensions = self.extensions().unwrap_or_default();
+        Language { name: name.into(), kind: LanguageKind::Configured, extensions, syntax }
+    }
+}

@@ -1,0 +1,111 @@
+//! Reads files within a limit, and replaces them so that a reader never sees half of one.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use tempfile::NamedTempFile;
+
+use crate::{limits, text};
+
+const STAGED_PREFIX: &str = ".testtool-new-";
+
+/// Opens a regular file of at most `limit` bytes. The error leaves naming the file to the caller.
+pub fn open(path: &Path, limit: u64) -> io::Result<(std::fs::File, u64)> {
+    // Asked before opening, because opening a named pipe blocks.
+    let metadata = std::fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > limit {
+        let limit = limits::describe(limit);
+        return Err(io::Error::other(format!("it is larger than the limit of {limit}")));
+    }
+    Ok((std::fs::File::open(path)?, metadata.len()))
+}
+
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (file, size) = open(path, limit)?;
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Reads a file that people edit, without its byte-order mark.
+pub fn read_edited(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
+    let bytes = read(path, limit).with_context(|| format!("cannot read {}", path.display()))?;
+    if text::is_utf16(&bytes) {
+        bail!("{} is saved as UTF-16; save it as UTF-8", path.display());
+    }
+    Ok(text::strip_bom(&bytes).to_vec())
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The extension in lower case, or nothing.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// The new contents of a file, written beside it and not yet in its place.
+pub struct Staged {
+    file: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Staged {
+    pub fn write(
+        target: &Path,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> anyhow::Result<Staged> {
+        let stage = || {
+            // Through a symbolic link, so that the link stays one.
+            let target = dunce::canonicalize(target).unwrap_or_else(|_| target.to_owned());
+            if target.exists() && !target.is_file() {
+                return Err(io::Error::other("it is not a regular file"));
+            }
+            std::fs::create_dir_all(folder_of(&target))?;
+            let file = tempfile::Builder::new()
+                .prefix(STAGED_PREFIX)
+                .make_in(folder_of(&target), |path| std::fs::File::create_new(path))?;
+            // The lock tells `clear_abandoned` that the writer is alive.
+            _ = file.as_file().try_lock();
+            let mut writer = BufWriter::with_capacity(64 * 1024, file.as_file());
+            fill(&mut writer)?;
+            writer.flush()?;
+            drop(writer);
+            Ok(Staged { file, target })
+        };
+        stage().with_context(|| format!("cannot write {}", target.display()))
+    }
+
+    pub fn commit(self) -> anyhow::Result<()> {
+        let Staged { file, target } = self;
+        let failed = || format!("cannot replace {}", target.display());
+        file.persist(&target).map(drop).map_err(|e| e.error).with_context(failed)
+    }
+}
+
+pub fn replace(
+    target: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    Staged::write(target, fill)?.commit()
+}
+
+/// Finds out before the work starts that `target` can be written after it.
+pub fn check_writable(target: &Path) -> anyhow::Result<()> {
+    Staged::write(target, |out| out.write_all(b"\n")).map(drop)
+}
+
+/// Removes what a killed run had staged in `folder`.
+pub fn clear_abandoned(folder: &Path) {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let staged = entry.file_name().as_encoded_bytes().starts_with(STAGED_PREFIX.as_bytes());
+        if staged && std::fs::File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            _ = std::fs::remove_file(entry.path());
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Reads expectations that stand among the code: `//~ ERROR text` and `// CHECK: text`.
+
+use std::fmt::Write;
+
+use bstr::ByteSlice;
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::lexer::{self, Kind, Token};
+use crate::model::{Check, CheckKind, ExpectedDiagnostic, Finding, Severity, Syntax};
+use crate::{pattern, text};
+
+#[derive(Default)]
+pub struct Annotations {
+    pub diagnostics: Vec<ExpectedDiagnostic>,
+    pub checks: Vec<Check>,
+}
+
+impl Annotations {
+    pub fn expect_error(&self) -> bool {
+        self.diagnostics.iter().any(|expected| expected.severity == Some(Severity::Error))
+    }
+}
+
+pub fn is_annotation(comment: &Token) -> bool {
+    comment.body.starts_with(b"~") || check_directive(comment).is_some()
+}
+
+pub fn read(source: &[u8], syntax: &Syntax, findings: &mut Vec<Finding>) -> Annotations {
+    let mut found = Annotations::default();
+    let Some(mark) = &syntax.line_comment else { return found };
+    let tilde = format!("{mark}~");
+    if !source.contains_str(&tilde) && !source.contains_str("CHECK") {
+        return found;
+    }
+    for comment in lexer::tokens(source, syntax).filter(|token| token.kind == Kind::LineComment) {
+        if let Some((name, expected)) = check_directive(&comment) {
+            match check(name, expected, comment.line, &found.checks) {
+                Ok(check) => found.checks.push(check),
+                Err(problem) => findings.push(Finding::error(comment.line, problem)),
+            }
+            continue;
+        }
+        for written in source[comment.span.clone()].split_str(&tilde).skip(1) {
+            match diagnostic(written, comment.line, found.diagnostics.last()) {
+                Ok(expected) => found.diagnostics.extend(expected),
+                Err(problem) => findings.push(Finding::error(comment.line, problem)),
+            }
+        }
+    }
+    found
+}
+
+/// `None` for other uses of `//~`, such as code that an editor commented out.
+fn diagnostic(
+    written: &[u8],
+    own_line: u32,
+    previous: Option<&ExpectedDiagnostic>,
+) -> Result<Option<ExpectedDiagnostic>, String> {
+    let shape = pattern!(r"(?s)^[ \t]*(\^*|\|)[ \t]*([A-Za-z]+)(?:$|\s|:\s|:$)(.*)");
+    let Some((_, [pointer, word, expected])) = shape.captures(written).map(|c| c.extract()) else {
+        return Ok(None);
+    };
+    let Some(severity) = Severity::parse(word) else {
+        let word = text::brief(word);
+        let near = |kind: &&str| strsim::damerau_levenshtein(&word, kind) <= 1;
+        if pointer.is_empty() && !["ERROR", "WARNING", "NOTE", "HINT"].iter().any(near) {
+            return Ok(None);
+        }
+        return Err(format!("unknown annotation `{word}`; write ERROR, WARNING, NOTE or HINT"));
+    };
+    let line = match pointer {
+        b"|" => previous.and_then(|previous| previous.line),
+        carets => own_line.checked_sub(carets.len() as u32).filter(|line| *line > 0),
+    };
+    if line.is_none() {
+        return Err("the annotation points at no line; check its ^ or | marks".into());
+    }
+    let text = text::one_line(expected.trim_ascii());
+    Ok(Some(ExpectedDiagnostic { severity: Some(severity), line, text }))
+}
+
+fn check_directive<'a>(comment: &Token<'a>) -> Option<(&'a [u8], &'a [u8])> {
+    let (name, expected) = comment.body.trim_ascii().split_once_str(":")?;
+    let is_name = |byte: &u8| byte.is_ascii_uppercase() || b"-_0123456789".contains(byte);
+    let suffix = name.strip_prefix(b"CHECK")?;
+    (matches!(suffix, [] | [b'-' | b'_', ..]) && suffix.iter().all(is_name))
+        .then_some((name, expected.trim_ascii()))
+}
+
+fn check(name: &[u8], expected: &[u8], line: u32, earlier: &[Check]) -> Result<Check, String> {
+    let text = format!("{}: {}", text::brief(name), text::brief(expected));
+    let kind = match name {
+        b"CHECK" => CheckKind::Somewhere,
+        b"CHECK-NEXT" => CheckKind::Next,
+        b"CHECK-NOT" => CheckKind::Not,
+        _ => {
+            return Err(format!(
+                "`{text}` would never be checked; use CHECK, CHECK-NEXT or CHECK-NOT"
+            ));
+        }
+    };
+    if expected.is_empty() {
+        return Err(format!("`{text}` has no pattern; give it one"));
+    }
+    if kind == CheckKind::Next && earlier.iter().all(|check| check.kind == CheckKind::Not) {
+        return Err(format!("`{text}` follows no CHECK; make it a CHECK"));
+    }
+    let pattern = compile(expected).map_err(|problem| format!("`{text}`: {problem}"))?;
+    Ok(Check { kind, pattern, text, line })
+}
+
+/// Text is literal, except that any run of blanks matches any other, and `{{...}}` is a regex.
+fn compile(mut expected: &[u8]) -> Result<Regex, String> {
+    let mut pattern = String::new();
+    loop {
+        let (literal, regex) = match expected.split_once_str("{{") {
+            Some((literal, regex)) => (literal, Some(regex)),
+            None => (expected, None),
+        };
+        let is_blank = |byte: &u8| matches!(byte, b' ' | b'\t');
+        for run in literal.chunk_by(|a, b| is_blank(a) && is_blank(b)) {
+            if is_blank(&run[0]) {
+                pattern.push_str("[ \t]+");
+            } else {
+                _ = write!(pattern, "\\x{:02X}", run[0]);
+            }
+        }
+        let Some(regex) = regex else { break };
+        let close = regex.find("}}").ok_or("{{ is not closed; add }}")?;
+        // In `{{a{2}}}` the first brace belongs to the regex.
+        let close = close + regex[close + 2..].iter().take_while(|byte| **byte == b'}').count();
+        let (regex, rest) = (regex[..close].to_str_lossy(), &regex[close + 2..]);
+        _ = write!(pattern, "(?{}:{regex})", if regex.is_ascii() { "" } else { "u" });
+        expected = rest;
+    }
+    RegexBuilder::new(&pattern).unicode(false).build().map_err(|error| {
+        let error = error.to_string();
+        format!("mend the regex ({})", text::brief(error.lines().last().unwrap_or_default()))
+    })
+}

@@ -1,0 +1,188 @@
+use std::time::Duration;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::model::{
+    CheckKind, Condition, Ends, Goal, LanguageKind, Severity, Syntax, Target, Timeout,
+};
+
+fn read_as(kind: LanguageKind, dialect: Dialect, rule: &str, bytes: &[u8]) -> Reading {
+    let syntax = match kind {
+        LanguageKind::Pascal => Syntax::pascal(),
+        LanguageKind::Go => Syntax::go(),
+        _ => Syntax::c_like(true),
+    };
+    let source = Source {
+        path: Path::new("suite/t.x"),
+        language: &Language { name: "x".into(), kind, extensions: Vec::new(), syntax },
+        dialect,
+        suite_root: Path::new("suite"),
+        rule_flags: read_rule(rule).unwrap(),
+        stdout_file: None,
+        stderr_file: None,
+        build_only: false,
+    };
+    read(bytes, &source)
+}
+
+fn pascal(source: &str) -> Reading {
+    read_as(LanguageKind::Pascal, Dialect::Testtool, "", source.as_bytes())
+}
+
+fn dotest(source: &str) -> Reading {
+    read_as(LanguageKind::Pascal, Dialect::Dotest, "", source.as_bytes())
+}
+
+fn options(spec: &Spec, os: &str) -> Vec<String> {
+    let target = Target { os: os.into(), ..Target::default() };
+    spec.options_for(&target).map(|option| option.to_string_lossy().into()).collect()
+}
+
+#[test]
+fn flags_stand_among_prose_in_any_letter_case() {
+    let header = r#"{ a 5" disk, 100% "no %FAIL here" %norun %Opt="-O3 -Fu..\lib" %OTHER }"#;
+    let reading = pascal(&format!("\u{FEFF}// licence\r\n{header} begin end."));
+    assert_eq!(reading.findings, []);
+    let spec = reading.spec.unwrap();
+    assert!(matches!(spec.goal, Goal::Build));
+    assert_eq!(options(&spec, "linux"), ["-O3", r"-Fu..\lib"]);
+    assert_eq!(spec.tags, r" (%NORUN) (%OPT=-O3 -Fu..\lib)");
+}
+
+#[test]
+fn each_fault_is_found_with_its_line_and_mend() {
+    use Gravity::{Error, Lint, Warning};
+    let cases = [
+        ("{ %TIMEOUT=abc }", Error, 1, "like %TIMEOUT=10"),
+        ("{ %TIMEOUT=-1 }", Error, 1, "unusable"),
+        ("{\n%CHECKBIN_LACKS= }", Error, 2, "needs a value"),
+        ("{ %CHECKBIN_HAS=, }", Error, 1, "unusable"),
+        ("{ %OPT=\"-O3 }", Error, 1, "unclosed quote"),
+        ("{ %FAIL=no }", Error, 1, "takes no value"),
+        ("{ %NORUN %STDOUT_HAS=x }", Error, 1, "has no effect"),
+        ("{ %CHECKASM }", Error, 1, "no CHECK lines"),
+        ("{ %NORUN }\n// CHECK: x", Error, 2, "add %CHECKASM"),
+        ("// CHECK-DAG: x", Error, 1, "never be checked"),
+        ("// CHECK-NEXT: x", Error, 1, "follows no CHECK"),
+        ("// CHECK: {{(}}", Error, 1, "mend the regex"),
+        ("begin //~ EROR x", Error, 1, "unknown annotation"),
+        ("begin //~^ ERROR x", Error, 1, "points at no line"),
+        ("{ %CHECKBIN_LACK=x }", Warning, 1, "did you mean %CHECKBIN_LACKS?"),
+        ("{ %FAIL, surely }", Warning, 1, "did you mean %FAIL?"),
+        ("{ % FAIL }", Warning, 1, "write %FAIL"),
+        ("{ %OPT=-O3 -Cr }", Warning, 1, "write %OPT=\"-O3 -Cr\""),
+        ("{ %CHECKBIN_LACKS=a, b }", Warning, 1, "write %CHECKBIN_LACKS=a,b"),
+        ("{ prose }\n{ %FAIL }", Warning, 2, "not read here"),
+        ("{$mode objfpc}\n{ %FAIL }", Warning, 2, "not read here"),
+        ("// %FAIL", Warning, 1, "not read here"),
+        ("{ %RESULT=1 %RESULT=2 }", Warning, 1, "given twice"),
+        ("{ %FAIL %NORUN }", Lint, 1, "has no effect"),
+    ];
+    for (source, gravity, line, mend) in cases {
+        let reading = pascal(source);
+        let [finding] = reading.findings.as_slice() else { panic!("{source}: {reading:?}") };
+        assert_eq!((finding.gravity, finding.line), (gravity, line), "{source}");
+        assert!(finding.message.contains(mend), "{source}: {}", finding.message);
+        assert_eq!(reading.spec.is_none(), gravity == Error, "{source}");
+    }
+}
+
+#[test]
+fn annotations_point_at_lines_and_imply_a_rejection() {
+    let source =
+        "begin\n x; //~ ERROR one\n//~| warning: two\n//~^^^ NOTE\n'//~ ERROR no'\n//~ old := 1;";
+    let spec = pascal(source).spec.unwrap();
+    assert!(matches!(spec.goal, Goal::Reject) && spec.all_errors_annotated);
+    let found: Vec<_> =
+        spec.diagnostics.iter().map(|d| (d.severity.unwrap(), d.line.unwrap(), &*d.text)).collect();
+    assert_eq!(
+        found,
+        [(Severity::Error, 2, "one"), (Severity::Warning, 2, "two"), (Severity::Note, 1, "")]
+    );
+}
+
+#[test]
+fn check_patterns_are_literal_outside_braces() {
+    let spec = pascal("// CHECK: a.b  {{[0-9]{2}}} (c)\n// CHECK-NOT: x").spec.unwrap();
+    let [first, second] = spec.run().unwrap().checks.as_slice() else { panic!() };
+    assert!(first.pattern.is_match(b"> a.b\t42 (c)") && !first.pattern.is_match(b"axb 42 (c)"));
+    assert_eq!(second.kind, CheckKind::Not);
+}
+
+#[test]
+fn other_languages_keep_flags_in_their_leading_comments() {
+    let source =
+        b"/* /* nested */ %RESULT=3 */\n// %TIMEOUT=2\n@test fn a() {} fn main() {} // %FAIL";
+    let reading = read_as(LanguageKind::Mettle, Dialect::Testtool, "", source);
+    assert_eq!((reading.form, reading.findings.len()), (Form::Program, 1));
+    assert_eq!(reading.parts, ["a"]);
+    let spec = reading.spec.unwrap();
+    assert_eq!(spec.run().unwrap().ends, Ends::WithCode(3));
+    assert_eq!(spec.timeout, Some(Timeout(Some(Duration::from_secs(2)))));
+}
+
+#[test]
+fn a_files_own_flags_win_over_rules() {
+    let with_rule = |source: &str| {
+        let rule = "%FAIL %OPT=-a %TIMEOUT=1";
+        read_as(LanguageKind::Pascal, Dialect::Testtool, rule, source.as_bytes()).spec.unwrap().tags
+    };
+    assert_eq!(with_rule(""), " (%FAIL) (%OPT=-a) (%TIMEOUT=1)");
+    assert_eq!(with_rule("{ %RESULT=2 %OPT=-b }"), " (%OPT=-b) (%TIMEOUT=1) (%RESULT=2)");
+    assert!(read_rule("FAIL").is_err() && read_rule("%TIMEOUT=x").is_err());
+}
+
+#[test]
+fn dotest_headers_have_one_flag_a_line() {
+    let source = "\u{FEFF}{ %fail% }\n\n{ prose }\n{%OPT = -O2 win32,Linux%-Cg }\n\
+        { %skiptarget=$nounicode, OS2 }\nprogram p;\n{ %norun }";
+    let spec = dotest(source).spec.unwrap();
+    assert!(matches!(spec.goal, Goal::FailAnyhow));
+    assert_eq!(options(&spec, "linux"), ["-O2", "-Cg"]);
+    assert_eq!(options(&spec, "darwin"), ["-O2"]);
+    assert_eq!(spec.conditions, [Condition::NotOs(vec!["msdos".into(), "os2".into()])]);
+    assert!(dotest("{ %NOSUCH }").spec.is_none());
+}
+
+#[test]
+fn utf16_is_refused_by_name() {
+    let bytes: Vec<u8> = "{ %FAIL }".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [[b"\xFF\xFE", &bytes[..]].concat(), bytes] {
+        let reading = read_as(LanguageKind::Pascal, Dialect::Testtool, "", &bytes);
+        assert!(reading.spec.is_none() && reading.findings[0].message.contains("UTF-16"));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_header_means_the_same_however_it_is_laid_out(
+        words in Just(vec!["%NORUN", "%OPT=\"-O2 -Cr\"", "%TIMEOUT=7", "%CPU=a,b", "prose", "50%"]).prop_shuffle(),
+        gap in "[ \t]{1,3}|\r\n|\n\n",
+        before in "(\u{FEFF})?[ \r\n]{0,3}",
+        lower in any::<bool>(),
+    ) {
+        let header = words.join(&gap);
+        let header = if lower { header.replace("%NORUN", "%norun").replace("%CPU", "%cpu") } else { header };
+        let reading = pascal(&format!("{before}{{{header}}}\nbegin end."));
+        prop_assert_eq!(reading.findings, []);
+        prop_assert_eq!(reading.spec.unwrap().tags, " (%NORUN) (%OPT=-O2 -Cr) (%TIMEOUT=7) (%CPU=a,b)");
+    }
+
+    #[test]
+    fn any_text_gives_a_spec_or_an_error_on_a_real_line(
+        source in r#"(\{|\}|\(\*|\*\)|//|/\*|\*/|%|%OPT|%FAIL|%ENV|=|"|'|`|~|\^| ERROR|CHECK:|\{\{|\}\}|\$|\n| |é|func|package ){0,24}"#,
+    ) {
+        let kinds = [LanguageKind::Pascal, LanguageKind::Mettle, LanguageKind::Go];
+        let readings = kinds.map(|kind| read_as(kind, Dialect::Testtool, "", source.as_bytes()));
+        for reading in readings.into_iter().chain([dotest(&source)]) {
+            let has_error = reading.findings.iter().any(|f| f.gravity == Gravity::Error);
+            prop_assert_eq!(reading.spec.is_none(), has_error);
+            let lines = 1..=source.split('\n').count() as u32;
+            prop_assert!(reading.findings.iter().all(|finding| lines.contains(&finding.line)));
+        }
+    }
+}

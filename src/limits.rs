@@ -1,0 +1,21 @@
+//! The stated limits, each far above real use. `docs/command-line.md` lists them.
+
+const KIB: u64 = 1024;
+const MIB: u64 = 1024 * KIB;
+const GIB: u64 = 1024 * MIB;
+
+pub const HEADER: u64 = 64 * KIB;
+pub const SOURCE: u64 = 16 * MIB;
+pub const CONFIG: u64 = MIB;
+pub const BASELINE: u64 = 64 * MIB;
+pub const RECORD: u64 = 2 * GIB;
+/// Output that is checked, and so the files that hold expected output.
+pub const CHECKED_OUTPUT: u64 = 4 * GIB;
+/// One line of output under `CHECK:`.
+pub const CHECKED_LINE: u64 = 8 * MIB;
+/// Diagnostics of one compile, and results of one test harness.
+pub const ITEMS_PER_STEP: usize = 20_000;
+
+pub fn describe(bytes: u64) -> String {
+    bytesize::ByteSize(bytes).to_string().replace(".0 ", " ")
+}

@@ -1,0 +1,131 @@
+//! What a compiler did, in terms that are the same for every toolchain.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BuildStatus {
+    #[default]
+    Accepted,
+    /// It found fault with the source.
+    Rejected,
+    /// It found fault with its options.
+    Refused(String),
+    /// The source compiled, and the linker or assembler found fault with the result.
+    LinkFailed(String),
+    /// It failed without an error that names a place in the source.
+    Unexplained(String),
+    /// It caught itself generating wrong code.
+    Miscompiled(String),
+    Crashed(String),
+    /// Its surroundings are at fault: a missing tool, a full disk.
+    Broken(String),
+    TimedOut(Duration),
+    OutOfMemory(u64),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BuildReport {
+    pub status: BuildStatus,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl BuildReport {
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// Past the limit one error stands for the rest, so that none is silently lost.
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        match self.diagnostics.len().cmp(&limits::ITEMS_PER_STEP) {
+            std::cmp::Ordering::Less => self.diagnostics.push(diagnostic),
+            std::cmp::Ordering::Equal => self.diagnostics.push(Diagnostic {
+                message: format!("more than {} diagnostics", limits::ITEMS_PER_STEP),
+                ..Diagnostic::default()
+            }),
+            std::cmp::Ordering::Greater => {}
+        }
+    }
+}
+
+/// The end of a test's build steps. This is what the cache keeps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Built {
+    pub report: BuildReport,
+    /// It stopped at a step that builds something the test needs.
+    pub in_precompile: bool,
+    pub exit: i32,
+    pub output: String,
+    pub binary: Option<Binary>,
+    pub cpu: Duration,
+    pub longest_step: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binary {
+    pub size: u64,
+    /// Of the contents, apart from the compiler's version and date stamp.
+    pub digest: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    /// As the compiler printed it; empty when there is no place.
+    pub file: String,
+    pub line: Option<u32>,
+    pub code: String,
+    pub message: String,
+}
+
+impl Diagnostic {
+    pub fn file_name(&self) -> &str {
+        self.file.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(line) = self.line {
+            write!(f, "{}:{line}: ", self.file_name())?;
+        }
+        write!(f, "{}: {}", self.severity, self.message)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Severity {
+    #[default]
+    Error,
+    Warning,
+    Note,
+    Hint,
+}
+
+impl Severity {
+    /// Reads the words that compilers and annotations use, in any letter case.
+    pub fn parse(word: &[u8]) -> Option<Severity> {
+        Some(match word.to_ascii_lowercase().as_slice() {
+            b"error" | b"fatal" | b"fatal error" => Severity::Error,
+            b"warning" | b"warn" => Severity::Warning,
+            b"note" => Severity::Note,
+            b"hint" | b"help" => Severity::Hint,
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+            Severity::Hint => "hint",
+        })
+    }
+}

@@ -1,0 +1,61 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Names one result: `folder/file.pp`, `file.mettle::function`, or either with ` [variant]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "String")]
+pub struct TestId(String);
+
+impl TestId {
+    pub fn new(file: &str, part: Option<&str>, variant: Option<&str>) -> TestId {
+        let part = part.map(|part| format!("::{part}")).unwrap_or_default();
+        let variant = variant.map(|variant| format!(" [{variant}]")).unwrap_or_default();
+        TestId::from([file, &part, &variant].concat())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The part and the variant, if this is a result of `file`.
+    pub fn within(&self, file: &str) -> Option<(Option<&str>, Option<&str>)> {
+        let rest = self.0.strip_prefix(file)?;
+        let (part, variant) = match rest.strip_suffix(']').and_then(|rest| rest.split_once(" [")) {
+            Some((part, variant)) => (part, Some(variant)),
+            None => (rest, None),
+        };
+        let part = if part.is_empty() { None } else { Some(part.strip_prefix("::")?) };
+        Some((part, variant))
+    }
+}
+
+impl From<String> for TestId {
+    /// Ids come from file names and saved records, and go into every log line.
+    fn from(id: String) -> TestId {
+        let plain = id.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'#');
+        TestId(if plain { id } else { crate::text::one_line(id) })
+    }
+}
+
+impl fmt::Display for TestId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_splits_back_into_what_made_it() {
+        for part in [None, Some("TestTable/second")] {
+            for variant in [None, Some("-O4 -Cr")] {
+                let id = TestId::new("odd [name].go", part, variant);
+                assert_eq!(id.within("odd [name].go"), Some((part, variant)));
+            }
+        }
+        assert_eq!(TestId::new("calc2", Some("TestA"), None).within("calc"), None);
+    }
+}

@@ -1,0 +1,67 @@
+//! What to do for one test, as data. Running it, the cache, `--dry-run` and the
+//! reproduction script all read the same plan.
+
+use std::path::PathBuf;
+
+use crate::process::Command;
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// Put in place before the first step.
+    pub files: Vec<Placement>,
+    /// Builds come first.
+    pub steps: Vec<Step>,
+    /// The built file is the first of these that exists.
+    pub products: Vec<PathBuf>,
+    /// When the built file is one of these, there is nothing to run.
+    pub inert: Vec<PathBuf>,
+    pub assembly: Option<PathBuf>,
+    /// Made by the `Precompile` steps, and not to be made again.
+    pub precompiled: Vec<PathBuf>,
+}
+
+impl Plan {
+    pub fn push(&mut self, role: Role, command: Command) {
+        self.steps.push(Step { role, command });
+    }
+
+    /// The steps that build, and those after them.
+    pub fn phases(&self) -> (&[Step], &[Step]) {
+        let builds = |step: &Step| matches!(step.role, Role::Precompile | Role::Compile);
+        self.steps.split_at(self.steps.partition_point(builds))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Placement {
+    Write { to: PathBuf, contents: Vec<u8> },
+    Copy { from: PathBuf, to: PathBuf },
+}
+
+impl Placement {
+    pub fn target(&self) -> &PathBuf {
+        let (Placement::Write { to, .. } | Placement::Copy { to, .. }) = self;
+        to
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub role: Role,
+    pub command: Command,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Builds something that the test needs.
+    Precompile,
+    Compile,
+    /// Runs the built program.
+    Run,
+    /// Compiles and runs in one process.
+    Interpret,
+    /// Evaluates one function.
+    Trace,
+    /// Runs test functions and reports on each.
+    Harness,
+}

@@ -1,0 +1,46 @@
+//! A one-way switch that blocked threads can wait for.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use crossbeam_channel::{Receiver, TryRecvError};
+
+#[derive(Clone)]
+pub struct Cancel {
+    closed: Receiver<()>,
+    #[cfg(unix)]
+    pub(super) closed_pipe: Arc<io::PipeReader>,
+    /// The writing ends. Dropping them wakes every waiter, now and later.
+    open_ends: Arc<Mutex<Option<Box<dyn Send>>>>,
+}
+
+impl Cancel {
+    pub fn new() -> io::Result<Cancel> {
+        let (open_ends, closed) = crossbeam_channel::bounded(0);
+        #[cfg(unix)]
+        let (closed_pipe, writer) = io::pipe()?;
+        #[cfg(unix)]
+        let open_ends = (open_ends, writer);
+        Ok(Cancel {
+            closed,
+            #[cfg(unix)]
+            closed_pipe: Arc::new(closed_pipe),
+            open_ends: Arc::new(Mutex::new(Some(Box::new(open_ends)))),
+        })
+    }
+
+    pub fn trigger(&self) {
+        if let Ok(mut open_ends) = self.open_ends.lock() {
+            *open_ends = None;
+        }
+    }
+
+    pub fn is_triggered(&self) -> bool {
+        self.closed.try_recv() == Err(TryRecvError::Disconnected)
+    }
+
+    /// Never yields a message: it disconnects when the switch is triggered.
+    pub fn channel(&self) -> &Receiver<()> {
+        &self.closed
+    }
+}

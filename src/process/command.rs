@@ -1,0 +1,110 @@
+//! A command as data: it can be run, shown, hashed or written to a script.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    pub program: PathBuf,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    pub env: Vec<(OsString, OsString)>,
+    /// Without a file, standard input is empty.
+    pub stdin: Option<PathBuf>,
+    /// Standard error has its own pipe. One shared pipe keeps the order of the two.
+    pub split: bool,
+}
+
+impl Command {
+    pub fn new(program: impl Into<PathBuf>, cwd: &Path) -> Command {
+        let (program, cwd) = (program.into(), cwd.to_owned());
+        Command { program, args: Vec::new(), cwd, env: Vec::new(), stdin: None, split: false }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Command {
+        self.args([arg])
+    }
+
+    /// An option joined to its value, such as `-FE/some/folder`.
+    pub fn joined(self, option: &str, value: impl AsRef<OsStr>) -> Command {
+        let mut arg = OsString::from(option);
+        arg.push(value);
+        self.arg(arg)
+    }
+
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Command {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Command {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn split_streams(self) -> Command {
+        Command { split: true, ..self }
+    }
+
+    /// The same command, started by an emulator or wrapper.
+    pub fn through(mut self, wrapper: &[OsString]) -> Command {
+        if let Some((program, args)) = wrapper.split_first() {
+            let inner = std::mem::replace(&mut self.program, program.into());
+            self.args.splice(..0, args.iter().cloned().chain([inner.into()]));
+        }
+        self
+    }
+
+    /// The program and its arguments, quoted for the shell.
+    pub fn words(&self) -> Vec<u8> {
+        let args = self.args.iter().map(OsString::as_os_str);
+        text::shell_words([self.program.as_os_str()].into_iter().chain(args))
+    }
+
+    /// A line for the shell that does all that running this command does.
+    pub fn shell_line(&self) -> Vec<u8> {
+        let mut line = Vec::from(if cfg!(windows) { "cd /d " } else { "cd " });
+        line.extend(text::shell_words([&self.cwd]));
+        line.extend(b" && ");
+        for (index, (name, value)) in self.env.iter().enumerate() {
+            let setting = text::shell_words([[name.as_os_str(), value].join(OsStr::new("="))]);
+            let (before, after) = match index {
+                _ if cfg!(windows) => ("set ", "&& "),
+                0 => ("env ", " "),
+                _ => ("", " "),
+            };
+            line.extend([before.as_bytes(), &setting, after.as_bytes()].concat());
+        }
+        line.extend(self.words());
+        if let Some(stdin) = &self.stdin {
+            line.extend(b" < ");
+            line.extend(text::shell_words([stdin]));
+        }
+        line
+    }
+
+    /// The command for std, and the reading ends of its one or two pipes.
+    pub(super) fn piped(&self) -> io::Result<(std::process::Command, Vec<io::PipeReader>)> {
+        let mut command = std::process::Command::new(&self.program);
+        command.args(&self.args).current_dir(&self.cwd).envs(self.env.iter().cloned());
+        command.stdin(match &self.stdin {
+            Some(path) => fs_err::File::open(path)?.into_file().into(),
+            None => Stdio::null(),
+        });
+        let (reader, stdout) = io::pipe()?;
+        let mut readers = vec![reader];
+        let stderr = if self.split {
+            let (reader, stderr) = io::pipe()?;
+            readers.push(reader);
+            stderr
+        } else {
+            stdout.try_clone()?
+        };
+        command.stdout(stdout).stderr(stderr);
+        Ok((command, readers))
+    }
+}

@@ -1,0 +1,101 @@
+//! Ends processes that left their group (`setsid`, daemons). As a subreaper we become their
+//! parent, which is what makes it safe to signal them by id.
+//!
+//! Linux does not say which command a stray came from, and a test under way may still need
+//! its own. So a stray is ended once every command that could have started it is over.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustix::process::{Pid, Signal, WaitOptions};
+
+struct Registry {
+    next_ticket: u64,
+    running: BTreeSet<u64>,
+    /// Each stray, with the first ticket that is too young to have started it.
+    strays: BTreeMap<i32, u64>,
+    /// Children that the shell left to us before we started, such as `> >(tee log)`.
+    /// `None` until [`adopt`], and nothing is ended until then.
+    inherited: Option<Vec<i32>>,
+}
+
+fn registry() -> MutexGuard<'static, Registry> {
+    static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+        next_ticket: 0,
+        running: BTreeSet::new(),
+        strays: BTreeMap::new(),
+        inherited: None,
+    });
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn adopt() {
+    if rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok() {
+        registry().inherited = Some(adopted());
+    }
+}
+
+/// Held from before a command is spawned until after it is reaped.
+pub struct Ticket(u64);
+
+impl Ticket {
+    pub fn take() -> Ticket {
+        let mut registry = registry();
+        let ticket = registry.next_ticket;
+        registry.next_ticket += 1;
+        registry.running.insert(ticket);
+        Ticket(ticket)
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        let mut registry = registry();
+        registry.running.remove(&self.0);
+        // Ending a stray hands its children to us.
+        while registry.end_unneeded() {}
+    }
+}
+
+impl Registry {
+    fn end_unneeded(&mut self) -> bool {
+        let Some(inherited) = &self.inherited else { return false };
+        let oldest_running = self.running.first().copied().unwrap_or(u64::MAX);
+        let mut ended_any = false;
+        let known = std::mem::take(&mut self.strays);
+        for id in adopted().into_iter().filter(|id| !inherited.contains(id)) {
+            let too_young = known.get(&id).copied().unwrap_or(self.next_ticket);
+            if oldest_running < too_young {
+                self.strays.insert(id, too_young);
+            } else if let Some(pid) = Pid::from_raw(id)
+                && rustix::process::kill_process(pid, Signal::KILL).is_ok()
+            {
+                ended_any |= rustix::process::waitpid(Some(pid), WaitOptions::empty()).is_ok();
+            }
+        }
+        ended_any
+    }
+}
+
+/// Orphans are handed to the main thread.
+fn adopted() -> Vec<i32> {
+    numbers_in(format!("/proc/self/task/{}/children", std::process::id()))
+}
+
+/// The resident memory of a process and its descendants.
+pub fn resident_bytes(root: Pid) -> u64 {
+    let mut pages = 0;
+    let mut pending = vec![root.as_raw_nonzero().get()];
+    while let Some(id) = pending.pop() {
+        pages += numbers_in::<u64>(format!("/proc/{id}/statm")).get(1).unwrap_or(&0);
+        for task in std::fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten() {
+            pending.extend(numbers_in::<i32>(task.path().join("children")));
+        }
+    }
+    pages * rustix::param::page_size() as u64
+}
+
+fn numbers_in<T: std::str::FromStr>(path: impl AsRef<std::path::Path>) -> Vec<T> {
+    let text = std::fs::read_to_string(path).unwrap_or_default();
+    text.split_ascii_whitespace().filter_map(|word| word.parse().ok()).collect()
+}

@@ -1,0 +1,216 @@
+//! Supervision on Unix: a process group for each child, and one `poll` on its exit, its
+//! output and the cancel switch.
+
+use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+use super::{Cancel, Capture, Command, Ending, Limits, MEMORY_CHECK_INTERVAL};
+
+pub fn prepare(interrupt: Cancel) -> io::Result<()> {
+    // Programs run in the test tree, where a core file must not land.
+    let core = rustix::process::getrlimit(Resource::Core);
+    rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..core })?;
+    // SAFETY: the default action runs none of our code. Were it ignored, no child could be waited for.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    #[cfg(target_os = "linux")]
+    super::strays::adopt();
+
+    let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+    let signals = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hang_up);
+    let mut signals = signal_hook::iterator::Signals::new(signals)?;
+    std::thread::Builder::new()
+        .spawn(move || signals.forever().for_each(|_| interrupt.trigger()))?;
+    Ok(())
+}
+
+/// True for SIGHUP under `nohup`.
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and without a new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+pub fn signal_name(signal: i32) -> String {
+    signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
+}
+
+pub fn supervise(
+    command: &Command,
+    limits: &Limits,
+    cancel: &Cancel,
+    output: &mut [Capture; 2],
+) -> io::Result<(Ending, Duration)> {
+    #[cfg(target_os = "linux")]
+    let _ticket = super::strays::Ticket::take();
+    let (command, readers) = command.piped()?;
+    let pid = spawn(command)?;
+    let mut pipes = Pipes(readers.into_iter().zip(output).collect());
+    let cut_short = watch(pid, &mut pipes, limits, cancel);
+
+    // The child is not reaped yet, so its id cannot have passed to another process.
+    _ = rustix::process::kill_process_group(pid, Signal::KILL);
+    _ = rustix::process::kill_process(pid, Signal::KILL);
+    let (status, usage) = reap(pid)?;
+    pipes.drain()?;
+
+    let too_large = limits.memory.filter(|limit| peaked_above(&usage, *limit));
+    let ending = cut_short?.or(too_large.map(Ending::OutOfMemory)).unwrap_or(match status.code() {
+        Some(code) => Ending::Exited(code),
+        None => Ending::Signalled(status.signal().unwrap_or_default()),
+    });
+    let time = |t: libc::timeval| Duration::new(t.tv_sec as u64, t.tv_usec as u32 * 1000);
+    Ok((ending, time(usage.ru_utime) + time(usage.ru_stime)))
+}
+
+fn spawn(mut command: std::process::Command) -> io::Result<Pid> {
+    command.process_group(0);
+    let started = Instant::now();
+    loop {
+        match command.spawn() {
+            // Between its fork and its exec, another worker's child holds a copy of the
+            // descriptor through which we wrote this program.
+            Err(error)
+                if error.kind() == io::ErrorKind::ExecutableFileBusy
+                    && started.elapsed() < Duration::from_secs(5) =>
+            {
+                std::thread::yield_now()
+            }
+            spawned => return spawned.map(|child| Pid::from_child(&child)),
+        }
+    }
+}
+
+/// Collects output until the child exits (`None`) or has to be stopped.
+fn watch(
+    pid: Pid,
+    pipes: &mut Pipes,
+    limits: &Limits,
+    cancel: &Cancel,
+) -> io::Result<Option<Ending>> {
+    let exit = exit_notice(pid)?;
+    let started = Instant::now();
+    let mut measured = started;
+    loop {
+        // One last look when time is up: the runner may have been suspended past the child's exit.
+        let patience = limits.patience(started);
+        let timeout = *patience.as_ref().unwrap_or(&Some(Duration::ZERO));
+        let ready = pipes.pump(&[exit.as_fd(), cancel.closed_pipe.as_fd()], timeout)?;
+        if cancel.is_triggered() {
+            return Ok(Some(Ending::Cancelled));
+        } else if ready[0] {
+            return Ok(None);
+        } else if let Err(timed_out) = patience {
+            return Ok(Some(timed_out));
+        }
+        if let Some(limit) = limits.memory
+            && measured.elapsed() >= MEMORY_CHECK_INTERVAL
+        {
+            measured = Instant::now();
+            if resident_bytes(pid) > limit {
+                return Ok(Some(Ending::OutOfMemory(limit)));
+            }
+        }
+    }
+}
+
+/// A descriptor that becomes readable when the child has exited, without reaping it.
+fn exit_notice(pid: Pid) -> io::Result<OwnedFd> {
+    #[cfg(target_os = "linux")]
+    if let Ok(pidfd) = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()) {
+        return Ok(pidfd);
+    }
+    let (reader, writer) = io::pipe()?;
+    std::thread::Builder::new().spawn(move || {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        _ = retry_on_intr(|| rustix::process::waitid(WaitId::Pid(pid), options));
+        drop(writer);
+    })?;
+    Ok(reader.into())
+}
+
+fn reap(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
+    let mut status = 0;
+    // SAFETY: all zeroes is a valid `rusage`.
+    let mut usage = unsafe { std::mem::zeroed() };
+    // SAFETY: both pointers are to live locals.
+    while unsafe { libc::wait4(pid.as_raw_nonzero().get(), &mut status, 0, &mut usage) } < 0 {
+        let error = io::Error::last_os_error();
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+    Ok((ExitStatus::from_raw(status), usage))
+}
+
+#[cfg(target_os = "linux")]
+use super::strays::resident_bytes;
+
+#[cfg(not(target_os = "linux"))]
+fn resident_bytes(_: Pid) -> u64 {
+    0
+}
+
+/// Catches a peak between two checks. A child inherits our own peak, so only a higher one is its own.
+fn peaked_above(child: &libc::rusage, limit: u64) -> bool {
+    // SAFETY: all zeroes is a valid `rusage`, and the pointer is to a live local.
+    let own = unsafe {
+        let mut own: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut own);
+        own
+    };
+    let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    child.ru_maxrss > own.ru_maxrss && child.ru_maxrss as u64 * unit > limit
+}
+
+/// The pipes that are still open.
+struct Pipes<'a>(Vec<(PipeReader, &'a mut Capture)>);
+
+impl Pipes<'_> {
+    /// Waits for the pipes or `others`, reads once from each ready pipe, and says which
+    /// descriptors were ready, `others` first.
+    fn pump(
+        &mut self,
+        others: &[std::os::fd::BorrowedFd],
+        timeout: Option<Duration>,
+    ) -> io::Result<Vec<bool>> {
+        let fds = others.iter().copied().chain(self.0.iter().map(|(pipe, _)| pipe.as_fd()));
+        let mut fds: Vec<_> = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+        match rustix::event::poll(&mut fds, timeout.as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let ready: Vec<bool> = fds.iter().map(|fd| !fd.revents().is_empty()).collect();
+        for index in (0..self.0.len()).rev().filter(|index| ready[others.len() + index]) {
+            let (pipe, capture) = &mut self.0[index];
+            let mut buffer = [0; 32 * 1024];
+            match pipe.read(&mut buffer)? {
+                0 => drop(self.0.remove(index)),
+                length => capture.push(&buffer[..length]),
+            }
+        }
+        Ok(ready)
+    }
+
+    /// Takes what the pipes hold, and no more: a process that escaped may write for ever.
+    fn drain(&mut self) -> io::Result<()> {
+        const READS_OF_THE_LARGEST_PIPE: usize = 64;
+        for _ in 0..READS_OF_THE_LARGEST_PIPE {
+            if self.0.is_empty() || !self.pump(&[], Some(Duration::ZERO))?.contains(&true) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! Supervision on Windows: the child starts suspended, joins a job that dies with us, and
+//! resumes. Anonymous pipes cannot be waited on, so each has a thread.
+
+use std::io::{self, PipeReader, Read};
+use std::os::windows::io::{AsHandle, AsRawHandle};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Sender, select};
+use process_wrap::std::{CommandWrap, JobObject, JobObjectChild, JobObjectHandle, KillOnDrop};
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SEM_NOOPENFILEERRORBOX, SetErrorMode,
+};
+use windows_sys::Win32::System::JobObjects::{
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+    JOBOBJECTINFOCLASS, JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
+    QueryInformationJobObject,
+};
+use windows_sys::Win32::System::Threading::{INFINITE, WaitForSingleObject};
+
+use super::{Cancel, Capture, Command, Ending, Limits};
+
+/// The status of a process that Ctrl-C ended: children share our console.
+const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
+/// The job is dead by then, so its pipes close at once unless a handle leaked out of it.
+const PIPE_GRACE: Duration = Duration::from_secs(2);
+
+pub fn prepare(interrupt: Cancel) -> io::Result<()> {
+    // Children inherit the mode, so a crash never waits for a click on a dialog.
+    // SAFETY: the call takes only flags.
+    unsafe {
+        SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX)
+    };
+    ctrlc::set_handler(move || interrupt.trigger()).map_err(io::Error::other)
+}
+
+pub fn signal_name(signal: i32) -> String {
+    format!("signal {signal}")
+}
+
+enum Notice {
+    Output { stream: usize, bytes: Vec<u8> },
+    Exited,
+}
+
+pub fn supervise(
+    command: &Command,
+    limits: &Limits,
+    cancel: &Cancel,
+    output: &mut [Capture; 2],
+) -> io::Result<(Ending, Duration)> {
+    let (command, readers) = command.piped()?;
+    let mut child = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+    let job = child.downcast_ref::<JobObjectChild>().map(|child| child.job_handle().clone());
+    let (Some(job), Some(process)) = (job, child.process_handle()) else {
+        return Err(io::Error::other("the child did not join a job"));
+    };
+    let process = process.try_clone_to_owned()?;
+
+    let (sender, notices) = crossbeam_channel::bounded(4);
+    for (stream, reader) in readers.into_iter().enumerate() {
+        let sender = sender.clone();
+        std::thread::Builder::new().spawn(move || forward(reader, stream, &sender))?;
+    }
+    std::thread::Builder::new().spawn(move || {
+        // SAFETY: the handle is owned by this thread.
+        unsafe { WaitForSingleObject(process.as_raw_handle(), INFINITE) };
+        _ = sender.send(Notice::Exited);
+    })?;
+
+    let started = Instant::now();
+    let too_large = || limits.memory.filter(|limit| peak_memory(&job) > *limit);
+    let cut_short = loop {
+        let alarm = match limits.patience(started) {
+            Ok(patience) => {
+                patience.map_or_else(crossbeam_channel::never, crossbeam_channel::after)
+            }
+            Err(timed_out) => break Some(timed_out),
+        };
+        select! {
+            recv(cancel.channel()) -> _ => break Some(Ending::Cancelled),
+            recv(alarm) -> _ => {}
+            recv(notices) -> notice => match notice {
+                Ok(Notice::Output { stream, bytes }) => output[stream].push(&bytes),
+                Ok(Notice::Exited) | Err(_) => break None,
+            },
+        }
+        if too_large().is_some() {
+            break None;
+        }
+    };
+
+    job.terminate(1)?;
+    let status = child.wait()?;
+    let deadline = Instant::now() + PIPE_GRACE;
+    while let Ok(notice) = notices.recv_deadline(deadline) {
+        if let Notice::Output { stream, bytes } = notice {
+            output[stream].push(&bytes);
+        }
+    }
+    let own_ending = match status.code().unwrap_or(1) {
+        STATUS_CONTROL_C_EXIT
+            if cancel.channel().recv_timeout(PIPE_GRACE).is_err() && cancel.is_triggered() =>
+        {
+            Ending::Cancelled
+        }
+        code => Ending::Exited(code),
+    };
+    let ending = cut_short.or(too_large().map(Ending::OutOfMemory)).unwrap_or(own_ending);
+    Ok((ending, cpu_time(&job)))
+}
+
+fn forward(mut reader: PipeReader, stream: usize, sender: &Sender<Notice>) {
+    let mut buffer = [0; 32 * 1024];
+    while let Ok(length @ 1..) = reader.read(&mut buffer) {
+        if sender.send(Notice::Output { stream, bytes: buffer[..length].to_vec() }).is_err() {
+            return;
+        }
+    }
+}
+
+fn peak_memory(job: &JobObjectHandle) -> u64 {
+    let info: JOBOBJECT_EXTENDED_LIMIT_INFORMATION = query(job, JobObjectExtendedLimitInformation);
+    info.PeakJobMemoryUsed as u64
+}
+
+fn cpu_time(job: &JobObjectHandle) -> Duration {
+    let info: JOBOBJECT_BASIC_ACCOUNTING_INFORMATION =
+        query(job, JobObjectBasicAccountingInformation);
+    Duration::from_nanos((info.TotalUserTime + info.TotalKernelTime) as u64 * 100)
+}
+
+fn query<T: Default>(job: &JobObjectHandle, class: JOBOBJECTINFOCLASS) -> T {
+    let mut info = T::default();
+    let (handle, size) = (job.as_handle().as_raw_handle(), size_of::<T>() as u32);
+    // SAFETY: the call writes at most `size` bytes, and both structs hold only integers.
+    unsafe {
+        QueryInformationJobObject(handle, class, (&raw mut info).cast(), size, std::ptr::null_mut())
+    };
+    info
+}
