@@ -24,6 +24,8 @@ pub enum BuildStatus {
     Crashed(String),
     /// Its surroundings are at fault: a missing tool, a full disk.
     Broken(String),
+    /// It built this precompiled unit again.
+    Recompiled(String),
     TimedOut(Duration),
     OutOfMemory(u64),
 }

@@ -197,3 +197,16 @@ pub enum PartStatus {
     Failed,
     Skipped,
 }
+
+impl PartReport {
+    /// Keeps the first few lines, since thousands of parts may each print without end.
+    pub fn add_output(&mut self, line: &[u8]) {
+        const MOST: usize = 4096;
+        if self.output.len() < MOST {
+            self.output.extend(line.iter().take(MOST).chain(b"\n"));
+            if self.output.len() >= MOST {
+                self.output.extend(b"[... the rest was cut ...]\n");
+            }
+        }
+    }
+}

@@ -27,7 +27,8 @@ impl Plan {
 
     /// The steps that build, and those after them.
     pub fn phases(&self) -> (&[Step], &[Step]) {
-        let builds = |step: &Step| matches!(step.role, Role::Precompile | Role::Compile);
+        let builds =
+            |step: &Step| matches!(step.role, Role::Precompile | Role::Pass | Role::Compile);
         self.steps.split_at(self.steps.partition_point(builds))
     }
 }
@@ -55,6 +56,8 @@ pub struct Step {
 pub enum Role {
     /// Builds something that the test needs.
     Precompile,
+    /// A whole-program pass that only prepares the next.
+    Pass,
     Compile,
     /// Runs the built program.
     Run,

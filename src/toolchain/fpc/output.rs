@@ -1,0 +1,149 @@
+//! Reads fpc's output. It exits 1 for a rejected source, but also for a bad option, a
+//! failed link, an internal error and a broken installation.
+
+use std::io;
+
+use bstr::ByteSlice;
+
+use crate::model::{BuildReport, Severity};
+use crate::pattern;
+use crate::process::Finished;
+use crate::toolchain::output::{self, Signs, note};
+
+pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
+    let mut signs = Signs::default();
+    // Set by lines that are the whole story only when nothing else explains them.
+    let (mut tool_failed, mut driver_complaint) = (None, None);
+    output::for_each_message(finished, |line| {
+        let Some(found) = line.contains_str(": ").then(|| message_line().captures(line)).flatten()
+        else {
+            if is_crash(line) {
+                note(&mut signs.crash, line);
+            } else if code != 0 {
+                signs.note_other(line);
+            }
+            return;
+        };
+        let diagnostic = output::diagnostic(&found);
+        let message = diagnostic.message.as_bytes();
+        match diagnostic.severity {
+            _ if is_crash(message) => note(&mut signs.crash, message),
+            Severity::Error => match kind_of_error(message, diagnostic.line.is_some()) {
+                Error::OfTheSource => signs.report.add(diagnostic),
+                Error::Summary => {}
+                Error::OfTheDriver => note(&mut driver_complaint, message),
+                Error::OfTheOptions => note(&mut signs.refusal, message),
+                Error::OfTheSurroundings => note(&mut signs.broken, message),
+                Error::OfATool => note(&mut tool_failed, message),
+                Error::OfTheLink => note(&mut signs.link_failure, message),
+            },
+            _ if message.contains_str(" of reading config file") => {}
+            _ => signs.report.add(diagnostic),
+        }
+    })?;
+    if signs.link_failure.is_none() {
+        // A linker that fails without a word was killed.
+        signs.broken =
+            signs.broken.or(tool_failed.map(|what| what + ", and the tool gave no reason"));
+        let explained = signs.report.errors().next().is_some();
+        if !explained && signs.refusal.is_none() && signs.broken.is_none() {
+            signs.crash = signs.crash.or(driver_complaint);
+        }
+    }
+    Ok(signs.conclude(code, code == 1, true))
+}
+
+fn message_line() -> &'static regex::bytes::Regex {
+    pattern!(
+        r"^(?:(?<file>.+?)\((?<line>\d+)(?:,\d+)?\) +)?(?<severity>Error|Fatal|Warning|Note|Hint): (?:\((?<code>\d+)\) )?(?<message>.*)"
+    )
+}
+
+fn is_crash(line: &[u8]) -> bool {
+    pattern!(r"Internal error \d|Compilation raised exception internally|^An unhandled exception occurred")
+        .is_match(line)
+}
+
+enum Error {
+    OfTheSource,
+    Summary,
+    OfTheDriver,
+    OfTheOptions,
+    OfTheSurroundings,
+    /// The linker or assembler failed; whose fault that is, only its own words tell.
+    OfATool,
+    OfTheLink,
+}
+
+fn kind_of_error(message: &[u8], has_place: bool) -> Error {
+    let surroundings = pattern!(
+        r#"(?x) ^(?: Can't\ find\ unit\ (?i:system|objpas|fpintres|si_\w+|sysinit\w*)\ used
+            | (?:Util|Assembler|Resource\ compiler)\ .*\ not\ found
+            | Can't\ (?:call\ the|create\ \w+\ file|Write\ PPU|write\ resource|post\ process)
+            | (?:Error\ reading|Unexpected\ end\ of|Invalid)\ PPU-File
+            | I/O\ error | Operating\ system\ error | No\ memory\ left | (?i:Disk\ Full)
+            | Compiler\ stopped | Ctrl-C | Path\ .*\ does\ not\ exist )"#
+    );
+    let options = pattern!(
+        r#"(?x) ^(?: Illegal\ (?:parameter|processor) | Malformed\ parameter | Argument\ to\ "
+            | Unsupported\ target | Unable\ to\ open\ file | Unknown\ codepage | Option\ "
+            | You\ (?:can\ not\ use\ both|must\ use) | The\ (?:selected\ FPU|feature)
+            | Nested\ response | In\ options\ file | No\ source\ file | Subtarget
+            | Feature\ switches | .*can't\ be\ executed )"#
+    );
+    let starts = |start: &str| message.starts_with_str(start);
+    if starts("Compilation aborted") || (starts("There were ") && message.ends_with_str("stopping"))
+    {
+        Error::Summary
+    } else if !has_place && message.contains_str("returned an error exitcode") {
+        Error::OfTheDriver
+    } else if surroundings.is_match(message) || (!has_place && starts("Cannot open file")) {
+        Error::OfTheSurroundings
+    } else if !has_place && options.is_match(message) {
+        Error::OfTheOptions
+    } else if starts("Error while linking") || starts("Error while assembling") {
+        Error::OfATool
+    } else if starts("Undefined symbol: ") || starts("Multiple defined symbol") {
+        Error::OfTheLink
+    } else {
+        Error::OfTheSource
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::Ending;
+
+    #[test]
+    fn exit_1_is_told_apart_by_what_was_printed() {
+        let driver = "Error: /usr/bin/ppcx64 returned an error exitcode";
+        let link = "a.pp(4,20) Error: Error while linking";
+        let cases = [
+            (0, "a.pp(1,2) Warning: Illegal compiler switch \"FOO\"".into(), "Accepted"),
+            (1, format!("a.pp(1,7) Error: Identifier not found \"x\"\n{driver}"), "Rejected"),
+            (1, "a.pp(1,6) Fatal: Can't find unit nosuch used by Program".into(), "Rejected"),
+            (1, "a.pp(2,2) Error: User defined: Illegal parameter".into(), "Rejected"),
+            (1, "Error: Illegal parameter: -Zzz".into(), "Refused"),
+            (1, "Error: ppc386 can't be executed, error message: x".into(), "Refused"),
+            (1, format!("a.pp:(.text+0x4): undefined reference to `x'\n{link}"), "LinkFailed"),
+            (1, link.into(), "Broken"),
+            (1, format!("ld: final link failed: No space left on device\n{link}"), "Broken"),
+            (1, "Fatal: Can't find unit system used by Program".into(), "Broken"),
+            (
+                1,
+                "a.pp(1,9) Error: Util ld not found, switching to external linking".into(),
+                "Broken",
+            ),
+            (1, "a.pp(1,1) Error: x\na.pp(3,1) Fatal: Internal error 200306031".into(), "Crashed"),
+            (0, "Error: Compilation raised exception internally".into(), "Crashed"),
+            (1, driver.into(), "Crashed"),
+            (217, "a.pp(1,7) Error: Identifier not found \"x\"".into(), "Crashed"),
+        ];
+        for (code, printed, expected) in cases {
+            let finished = Finished::recorded(Ending::Exited(code), printed.as_bytes(), b"");
+            let status = format!("{:?}", read_build(code, &finished).unwrap().status);
+            assert!(status.starts_with(expected), "{printed}: {status}");
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The fpc commands that build one test.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Fpc, starts_with};
+use crate::model::{Form, Passes, Placement, Plan, Role, Spec, TestCase};
+use crate::process::Command;
+use crate::toolchain::{Request, tool};
+use crate::{files, limits, text};
+
+impl Fpc {
+    pub(super) fn working_folder(&self) -> &Path {
+        self.upstream.as_ref().map_or(&self.tool.root, |upstream| &upstream.root)
+    }
+
+    /// A compile into `work`, still without its source. `options` come last, so they win.
+    pub(super) fn compile(
+        &self,
+        work: &Path,
+        ours: &[OsString],
+        options: Vec<OsString>,
+    ) -> Command {
+        let target = &self.tool.identity.target;
+        let mut command = self.tool.command(self.working_folder());
+        let processor =
+            options.iter().rfind(|option| starts_with(option, "-P") && option.len() > 2);
+        if let Some(processor) = processor {
+            command.program = self.compiler_for(processor);
+        }
+        command = match &self.upstream {
+            Some(upstream) => upstream.arguments(command.arg("-n").joined("-T", &target.os), work),
+            None => {
+                let folders = command.joined("-FE", work).joined("-FU", work);
+                let target = [format!("-T{}", target.os), format!("-P{}", target.cpu)];
+                let target = processor.is_none().then_some(target).into_iter().flatten();
+                folders.args(target).args(["-g-", "-CX", "-XX", "-Xs"])
+            }
+        };
+        command.args(self.skips_folder_cache.then_some("-Fd")).args(ours).args(options)
+    }
+
+    pub(super) fn plan_build(&self, request: &Request, plan: &mut Plan) -> io::Result<()> {
+        let Request { job, spec, work, prerequisites } = *request;
+        let options = self.tool.options(request);
+        for earlier in prerequisites {
+            let Some(spec) = &earlier.spec else { continue };
+            let build = Build {
+                case: earlier,
+                spec,
+                source: self.as_named(&earlier.path),
+                ours: Vec::new(),
+            };
+            self.plan_passes(request, &build, Role::Precompile, plan);
+        }
+        for unit in &spec.precompile {
+            // Of the test's own options, only its target: the unit must be loaded, not rebuilt.
+            let own = spec.options_for(&self.tool.identity.target);
+            let mut options = self.tool.shared_options(request);
+            options.extend(own.filter(|o| starts_with(o, "-P") || starts_with(o, "-T")).cloned());
+            plan.push(
+                Role::Precompile,
+                self.compile(work, &[], options).arg(job.case.folder().join(unit)),
+            );
+            plan.precompiled.push(named_after(work, unit, "", ".ppu"));
+        }
+
+        let mut build = Build {
+            case: &job.case,
+            spec,
+            source: self.as_named(&job.case.path),
+            ours: Vec::new(),
+        };
+        if !self.patch.is_empty() {
+            let original = files::read(&job.case.path, limits::SOURCE)?;
+            let patched = self.patch.apply(&original, job.case.folder());
+            build.ours = patched.options;
+            if let Some(contents) = patched.source {
+                build.source = work.join(job.case.path.file_name().unwrap_or_default());
+                plan.files.push(Placement::Write { to: build.source.clone(), contents });
+            }
+        }
+        if !spec.diagnostics.is_empty() {
+            // Hints are off by default, and `q` adds the message numbers.
+            build.ours.push(if self.upstream.is_some() { "-vq" } else { "-vewnhq" }.into());
+        }
+        if !spec.assembly.is_empty() {
+            build.ours.push("-a".into());
+            plan.assembly = Some(named_after(work, &job.case.path, "", ".s"));
+        }
+        self.plan_passes(request, &build, Role::Compile, plan);
+        self.name_products(&job.case, work, &options, plan);
+        Ok(())
+    }
+
+    /// dotest names a source from the suite's root, and some tests print that name.
+    fn as_named(&self, source: &Path) -> PathBuf {
+        let relative = self.upstream.as_ref().and_then(|u| source.strip_prefix(&u.root).ok());
+        relative.unwrap_or(source).to_owned()
+    }
+
+    fn plan_passes(&self, request: &Request, build: &Build, role: Role, plan: &mut Plan) {
+        let (work, target) = (request.work, &self.tool.identity.target);
+        let plain = Passes::default();
+        let passes = build.spec.passes.as_deref().unwrap_or(&plain);
+        let mut options = self.tool.shared_options(request);
+        options.retain(|option| !passes.without.iter().any(|unwanted| matches(option, unwanted)));
+        if passes.needs_library && tool::executable_suffix(&target.os).is_empty() {
+            options.push(joined("-Fl", work));
+            let has_rpath = !matches!(target.os.as_str(), "darwin" | "aix");
+            options.extend(["-k-rpath", "-k."].into_iter().filter(|_| has_rpath).map(Into::into));
+        }
+        options.extend(build.spec.options_for(target).cloned());
+
+        let optimise = &passes.whole_program_options;
+        let count =
+            if optimise.is_empty() { 1 } else { u32::from(passes.whole_program_passes) + 1 };
+        let feedback = |pass: u32| named_after(work, &build.case.path, "", &format!(".wp{pass}"));
+        for extra in [&Vec::new()].into_iter().chain(&passes.recompile) {
+            for pass in 1..=count {
+                let mut command =
+                    self.compile(work, &[&extra[..], &build.ours].concat(), options.clone());
+                if count > 1 {
+                    command = command.joined("-OW", optimise).joined("-FW", feedback(pass));
+                }
+                if pass > 1 {
+                    command = command.joined("-Ow", optimise).joined("-Fw", feedback(pass - 1));
+                }
+                let role = if role == Role::Compile && pass < count { Role::Pass } else { role };
+                plan.push(role, command.arg(&build.source));
+            }
+        }
+    }
+
+    fn name_products(&self, case: &TestCase, work: &Path, options: &[OsString], plan: &mut Plan) {
+        let value = |prefix| {
+            let option = options.iter().rfind(|option| starts_with(option, prefix))?;
+            Some(text::os_string(&option.as_encoded_bytes()[prefix.len()..]))
+        };
+        // The first -T wins, and ours is there unless the test has a -P.
+        let own_os = value("-P").and(value("-T")).map(|os| os.to_string_lossy().to_lowercase());
+        let suffix =
+            tool::executable_suffix(own_os.as_ref().unwrap_or(&self.tool.identity.target.os));
+        let folder =
+            value("-FE").map_or(work.to_owned(), |folder| self.working_folder().join(folder));
+        let named = |prefix, suffix| named_after(&folder, &case.path, prefix, suffix);
+        plan.products.push(match value("-o").map(PathBuf::from) {
+            Some(name) if name.components().count() > 1 => self.working_folder().join(name),
+            Some(name) => folder.join(name),
+            None => named("", suffix),
+        });
+        if case.form != Form::Program || self.upstream.is_some() {
+            plan.inert = vec![named("lib", ".so"), named("lib", ".dylib"), named("", ".dll")];
+            // A unit's code is in its object file. A program has one too, so it proves nothing.
+            plan.inert.extend((case.form == Form::Unit).then(|| named("", ".o")));
+            plan.inert.push(named("", ".ppu"));
+            plan.products.extend(plan.inert.iter().cloned());
+        }
+    }
+}
+
+/// One source to compile: the test, or an earlier test that it needs.
+struct Build<'a> {
+    case: &'a TestCase,
+    spec: &'a Spec,
+    source: PathBuf,
+    ours: Vec<OsString>,
+}
+
+fn named_after(folder: &Path, source: &Path, prefix: &str, suffix: &str) -> PathBuf {
+    let stem = source.file_stem().unwrap_or_default();
+    folder.join([prefix.as_ref(), stem, suffix.as_ref()].into_iter().collect::<OsString>())
+}
+
+pub(super) fn joined(option: &str, path: &Path) -> OsString {
+    [option.as_ref(), path.as_os_str()].into_iter().collect()
+}
+
+fn matches(option: &OsStr, pattern: &str) -> bool {
+    pattern.strip_suffix('*').map_or(option == pattern, |prefix| starts_with(option, prefix))
+}

@@ -1,0 +1,73 @@
+//! Reads the errors of mvm and of the Go compiler.
+
+use std::io;
+
+use bstr::ByteSlice;
+
+use crate::model::{BuildReport, BuildStatus};
+use crate::process::Finished;
+use crate::toolchain::output::{self, Signs, note};
+use crate::{pattern, text};
+
+/// mvm exits 1 for a compile error, a panic and `os.Exit(1)` alike. It stops at the first
+/// compile error, which is then the first thing that it prints.
+pub fn read_mvm(code: i32, finished: &Finished) -> BuildReport {
+    let mut report = BuildReport::default();
+    // `mvm test` has one stream for both.
+    let printed = [&finished.stderr, &finished.stdout].map(|stream| stream.start());
+    let said = printed.into_iter().find(|stream| !stream.is_empty()).unwrap_or_default();
+    let first = said.lines().next().unwrap_or_default();
+    let error = pattern!(
+        r"^(?:(?:(?<file>.+\.go):)?(?<line>\d+):\d+: (?<message>.*)|cannot find package .*)"
+    );
+    let usage = pattern!(
+        r"^(open .*\.go: |.*: not a package directory|flag provided but not defined|no \*_test\.go files|loading .*: )"
+    );
+    if let Some(found) = error.captures(first).filter(|_| code == 1) {
+        report.status = BuildStatus::Rejected;
+        report.add(output::diagnostic(&found));
+    } else if code != 0 && usage.is_match(first) {
+        report.status = BuildStatus::Refused(text::brief(first));
+    } else if code == 2 && pattern!(r"(?m)^goroutine \d+ .*\[").is_match(said) {
+        // A traceback of mvm itself. Those of the program say `mvm stack:`.
+        report.status = BuildStatus::Crashed(text::brief(first));
+    }
+    report
+}
+
+/// As mvm's own harness has it: trimmed. A comment in an echoed line is the test's own text,
+/// so it is left out.
+pub fn mvm_error_text(finished: &Finished) -> Vec<u8> {
+    let excerpt = finished.stderr.excerpt();
+    let lines = excerpt.lines().map(|line| match line.find("//").or(line.find("/*")) {
+        Some(comment) if output::is_echoed_source(line) => &line[..comment],
+        _ => line,
+    });
+    bstr::join("\n", lines).trim_ascii().to_vec()
+}
+
+pub fn read_go(code: i32, finished: &Finished) -> io::Result<BuildReport> {
+    let mut signs = Signs::default();
+    let error = pattern!(r"^(?:vet: )?(?<file>\S.*?\.go):(?<line>\d+)(?::\d+)?: (?<message>.*)");
+    output::for_each_message(finished, |line| {
+        if pattern!(r"(^|: )internal compiler error|^goroutine \d+ .*\[").is_match(line) {
+            note(&mut signs.crash, line);
+        } else if line.starts_with(b"flag provided but not defined")
+            || line.starts_with(b"invalid value ")
+        {
+            note(&mut signs.refusal, line);
+        } else if let Some(found) = error.captures(line) {
+            if &found["message"] != b"too many errors" {
+                let mut diagnostic = output::diagnostic(&found);
+                if code == 0 {
+                    diagnostic.severity = crate::model::Severity::Note;
+                }
+                signs.report.add(diagnostic);
+            }
+        } else if !line.starts_with(b"# ") {
+            signs.note_other(line);
+        }
+    })?;
+    // Before 1.20 a compile error was exit 2.
+    Ok(signs.conclude(code, matches!(code, 1 | 2), false))
+}

@@ -1,0 +1,116 @@
+//! Mettle: built programs, `@test` functions and traced functions.
+
+mod caching;
+pub mod output;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use super::{Caching, NoPlan, Request, Tool, Toolchain, tool};
+use crate::cache::{Digest, Unknowable};
+use crate::model::{BuildReport, BuildStatus, Form, HarnessReport, Plan, Role, Trace, Work};
+use crate::pattern;
+use crate::process::{Command, Finished};
+
+pub struct Mettle {
+    tool: Tool,
+    installation: OnceLock<Result<Digest, Unknowable>>,
+}
+
+impl Mettle {
+    pub(super) fn open(mut tool: Tool) -> Result<Mettle, String> {
+        let answer = tool.ask(&["--version"])?;
+        let field = |prefix| answer.lines().find_map(|line| line.strip_prefix(prefix));
+        let target = field("target: ").and_then(|target| target.split(' ').next()?.split_once('-'));
+        if let Some((cpu, os)) = target {
+            tool.identity.target = tool::target(os, cpu);
+        }
+        let version = field("mettle ").ok_or("its --version does not begin with `mettle`")?;
+        tool.identity.target.version = version.trim_start_matches('v').into();
+        Ok(Mettle { tool, installation: OnceLock::new() })
+    }
+
+    /// The places where Mettle looks for `stdlib` or `runtime`.
+    fn homes_of(&self, name: &str) -> [PathBuf; 3] {
+        let folder = crate::files::folder_of(&self.tool.real_path);
+        [crate::files::folder_of(folder), folder, &self.tool.root].map(|home| home.join(name))
+    }
+
+    fn command(&self) -> Command {
+        self.tool.command(&self.tool.root)
+    }
+
+    fn plan_trace(&self, request: &Request, trace: &Trace, plan: &mut Plan) -> Result<(), NoPlan> {
+        // Mettle reads junk as 0, `010` as octal and `0x1e` as a float.
+        let decimal = pattern!(r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$");
+        if let Some(arg) = trace.args.iter().find(|arg| !decimal.is_match(arg.as_bytes())) {
+            return Err(NoPlan::Unsupported(format!(
+                "%TRACE takes plain decimal numbers, not `{arg}`"
+            )));
+        }
+        let command = self.command().arg("trace").arg(&request.job.case.path).arg(&trace.function);
+        plan.push(Role::Trace, command.args(&trace.args).split_streams());
+        Ok(())
+    }
+}
+
+impl Toolchain for Mettle {
+    fn tool(&self) -> &Tool {
+        &self.tool
+    }
+
+    fn plan(&self, request: &Request) -> Result<Plan, NoPlan> {
+        let Request { job, spec, .. } = *request;
+        let (source, options) = (&job.case.path, self.tool.options(request));
+        let mut plan = Plan::default();
+        if job.work != Work::File {
+            // All of them, always: its filter takes one substring, and each takes no time.
+            let command = self.command().arg("test").arg(source).args(options);
+            plan.push(Role::Harness, command.args(&self.tool.test_args).split_streams());
+            return Ok(plan);
+        }
+        // Named here, because Mettle derives the object's name by replacing an extension.
+        let suffix = tool::executable_suffix(&self.tool.identity.target.os);
+        let links =
+            job.case.form == Form::Program && (spec.run().is_some() || !spec.binary.is_empty());
+        let product =
+            request.work.join(if links { format!("program{suffix}") } else { "program.o".into() });
+        // The source comes first, or an unknown option would be taken for it.
+        let compile = self.command().arg(source).args(links.then_some("--build"));
+        plan.push(Role::Compile, compile.arg("-o").arg(&product).args(options));
+        if let Some(trace) = &spec.trace {
+            self.plan_trace(request, trace, &mut plan)?;
+        }
+        self.tool.plan_run(
+            request,
+            &mut plan,
+            Role::Run,
+            Command::new(&product, job.case.folder()),
+        );
+        plan.products.push(product);
+        Ok(plan)
+    }
+
+    fn read_build(&self, code: i32, finished: &Finished) -> io::Result<BuildReport> {
+        let mut report = output::read_build(code, finished)?;
+        if report.errors().any(|error| error.code == "E0006" && error.message.contains("std/"))
+            && !self.homes_of("stdlib").iter().any(|home| home.is_dir())
+        {
+            report.status = BuildStatus::Broken("mettle has no stdlib folder beside it".into());
+        }
+        Ok(report)
+    }
+
+    fn read_harness(&self, finished: &Finished) -> io::Result<HarnessReport> {
+        output::read_tests(finished)
+    }
+
+    fn read_trace(&self, trace: &Trace, finished: &Finished) -> Result<String, String> {
+        output::read_trace(trace, finished)
+    }
+
+    fn caching(&self) -> Option<&dyn Caching> {
+        Some(self)
+    }
+}

@@ -1,0 +1,107 @@
+//! A toolchain describes commands and reads what its tools print. It runs no test and
+//! gives no verdict.
+
+mod configured;
+pub mod fpc;
+pub mod go;
+pub mod mettle;
+mod output;
+mod set;
+mod tool;
+
+use std::path::{Path, PathBuf};
+
+pub use set::{Setting, Toolchains, Unavailable, open};
+pub use tool::{Identity, Tool};
+
+use crate::cache::{Digest, Fingerprints, Inputs, Unknowable, Watched};
+use crate::model::{BuildReport, HarnessReport, Job, Plan, Spec, TestCase, Trace};
+use crate::process::{Command, Finished};
+
+/// One job, and the folder that it may write to.
+pub struct Request<'a> {
+    pub job: &'a Job,
+    pub spec: &'a Spec,
+    pub work: &'a Path,
+    /// Earlier tests whose products this one uses, in the order to build them.
+    pub prerequisites: &'a [TestCase],
+}
+
+#[derive(Debug)]
+pub enum NoPlan {
+    Skip(String),
+    /// The test asks for something that this toolchain cannot do.
+    Unsupported(String),
+}
+
+pub trait Toolchain: Send + Sync {
+    fn tool(&self) -> &Tool;
+
+    /// What to do once before the first test.
+    fn setup(&self) -> Plan {
+        Plan::default()
+    }
+
+    fn plan(&self, request: &Request) -> Result<Plan, NoPlan>;
+
+    /// What the compiler made of the source, given that it exited with `code`.
+    fn read_build(&self, code: i32, finished: &Finished) -> std::io::Result<BuildReport>;
+
+    fn read_harness(&self, _: &Finished) -> std::io::Result<HarnessReport> {
+        Ok(HarnessReport::default())
+    }
+
+    /// The value that a traced function returned, or what went wrong.
+    fn read_trace(&self, _: &Trace, _: &Finished) -> Result<String, String> {
+        Err("this toolchain cannot trace".into())
+    }
+
+    /// The text that a Go `Error:` comment is matched against.
+    fn error_text(&self, finished: &Finished) -> Vec<u8> {
+        finished.excerpt()
+    }
+
+    fn caching(&self) -> Option<&dyn Caching> {
+        None
+    }
+}
+
+/// Knows what a toolchain's builds read. When in doubt, the answer is [`Unknowable`].
+pub trait Caching {
+    /// All that is known before the build, apart from the commands themselves.
+    fn inputs(&self, request: &Request, prints: &Fingerprints) -> Result<Inputs, Unknowable>;
+
+    /// Further inputs that the finished build reveals.
+    fn revealed(
+        &self,
+        request: &Request,
+        inputs: &Inputs,
+        report: &BuildReport,
+    ) -> Result<Vec<Watched>, Unknowable>;
+
+    /// Extensions of files that a build leaves and no later step needs.
+    fn intermediates(&self) -> &'static [&'static str];
+
+    /// An option that makes the last compile stop before it links.
+    fn link_deferrer(&self, _: &Request) -> Option<&'static str> {
+        None
+    }
+
+    /// The link that such a compile left to do.
+    fn deferred_link(&self, _: &Request) -> Option<Link> {
+        None
+    }
+}
+
+pub struct Link {
+    pub command: Command,
+    pub product: PathBuf,
+    pub inputs: Result<LinkInputs, Unknowable>,
+}
+
+pub struct LinkInputs {
+    /// The arguments, the script and the objects in the worker's folder.
+    pub own: Digest,
+    /// The linker, and what it reads or looks for elsewhere.
+    pub shared: Vec<Watched>,
+}

@@ -1,0 +1,113 @@
+//! What the readers of tool output have in common.
+
+use std::io;
+
+use regex::bytes::Captures;
+
+use crate::model::{BuildReport, BuildStatus, Diagnostic, Severity};
+use crate::process::Finished;
+use crate::{pattern, text};
+
+/// Visits each line of both streams, without colours and without echoed source, which could
+/// make a test's own comments pass for the compiler's words.
+pub fn for_each_message(finished: &Finished, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    finished.for_each_line(|line| {
+        let uncoloured = line.contains(&0x1B).then(|| without_colours(line));
+        let line = uncoloured.as_deref().unwrap_or(line);
+        if !is_echoed_source(line) {
+            visit(line);
+        }
+    })
+}
+
+pub fn without_colours(line: &[u8]) -> Vec<u8> {
+    anstream::adapter::strip_bytes(line).into_vec()
+}
+
+/// A line of a snippet, such as `12 | x = 1`.
+pub fn is_echoed_source(line: &[u8]) -> bool {
+    line.iter().find(|byte| !byte.is_ascii_digit() && **byte != b' ') == Some(&b'|')
+}
+
+/// Reads the groups `file`, `line`, `severity`, `code` and `message`, all optional.
+pub fn diagnostic(found: &Captures) -> Diagnostic {
+    const LONGEST: usize = 2000;
+    let group = |name| found.name(name).map_or(&b""[..], |group| group.as_bytes());
+    let text = |bytes: &[u8]| text::one_line(&bytes[..bytes.len().min(LONGEST)]);
+    Diagnostic {
+        severity: Severity::parse(group("severity")).unwrap_or_default(),
+        file: text(group("file")),
+        line: number(group("line")),
+        code: text(group("code")),
+        message: text(found.name("message").unwrap_or(found.get_match()).as_bytes()),
+    }
+}
+
+pub fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+/// The first line of each kind that tells how a compile went.
+#[derive(Default)]
+pub struct Signs {
+    pub report: BuildReport,
+    pub crash: Option<String>,
+    pub broken: Option<String>,
+    pub miscompile: Option<String>,
+    pub refusal: Option<String>,
+    pub link_failure: Option<String>,
+    first_line: Option<String>,
+}
+
+pub fn note(sign: &mut Option<String>, line: &[u8]) {
+    sign.get_or_insert_with(|| text::brief(line));
+}
+
+impl Signs {
+    /// Notes what any tool in the chain may say, in a line that is not a diagnostic.
+    pub fn note_other(&mut self, line: &[u8]) {
+        let exhausted = pattern!(
+            r"No space left on device|Disk quota exceeded|File size limit|[Mm]emory exhausted|Cannot allocate memory|terminated (program|with signal)|cannot execute|cannot find 'ld'|linker `.*` not found"
+        );
+        if exhausted.is_match(line) {
+            note(&mut self.broken, line);
+        } else if is_linker_complaint(line) {
+            note(&mut self.link_failure, without_place(line));
+        }
+        if !line.trim_ascii().is_empty() {
+            note(&mut self.first_line, line);
+        }
+    }
+
+    /// `rejects` says that `code` is how this compiler rejects a source. Unless `trust_code`,
+    /// that counts only together with an error.
+    pub fn conclude(self, code: i32, rejects: bool, trust_code: bool) -> BuildReport {
+        let said = || self.first_line.clone().unwrap_or("it printed nothing".into());
+        let has_error = self.report.errors().next().is_some();
+        let status = match self {
+            Signs { crash: Some(ref line), .. } => BuildStatus::Crashed(line.clone()),
+            Signs { miscompile: Some(ref line), .. } => BuildStatus::Miscompiled(line.clone()),
+            _ if code == 0 => BuildStatus::Accepted,
+            Signs { broken: Some(ref line), .. } => BuildStatus::Broken(line.clone()),
+            _ if !rejects => BuildStatus::Crashed(format!("it exited with code {code}")),
+            Signs { refusal: Some(ref line), .. } => BuildStatus::Refused(line.clone()),
+            _ if has_error => BuildStatus::Rejected,
+            Signs { link_failure: Some(ref line), .. } => BuildStatus::LinkFailed(line.clone()),
+            _ if trust_code => BuildStatus::Rejected,
+            _ => BuildStatus::Unexplained(said()),
+        };
+        BuildReport { status, ..self.report }
+    }
+}
+
+fn is_linker_complaint(line: &[u8]) -> bool {
+    pattern!(
+        r"undefined reference|[Uu]ndefined symbol|multiple definition|relocation |\bld(\.\w+)*: (cannot|error|unrecognized|library|i386)|\.s:\d+: Error"
+    )
+    .is_match(line)
+}
+
+/// `x.pp:(.text+0x43): undefined reference` is the same cause wherever it stands.
+fn without_place(line: &[u8]) -> &[u8] {
+    memchr::memmem::find(line, b"): ").map_or(line, |at| &line[at + 3..])
+}

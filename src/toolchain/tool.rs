@@ -1,0 +1,189 @@
+//! What every toolchain has: a program, its identity, and the user's settings for it.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Request, Setting};
+use crate::cache::{self, Digest, Fingerprints, Key, Stamp, Unknowable};
+use crate::model::{Placement, Plan, Role, Target};
+use crate::process::{self, Cancel, Command};
+use crate::text;
+
+/// Which compiler a run used.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    /// With links resolved.
+    pub path: String,
+    #[serde(flatten)]
+    pub target: Target,
+    /// Of the program's contents.
+    pub digest: String,
+}
+
+pub struct Tool {
+    pub identity: Identity,
+    pub(super) program: PathBuf,
+    pub(super) real_path: PathBuf,
+    pub(super) is_native: bool,
+    pub(super) root: PathBuf,
+    pub(super) scratch: PathBuf,
+    pub(super) test_args: Vec<OsString>,
+    pub(super) env: Vec<(OsString, OsString)>,
+    pub(super) cancel: Cancel,
+    runner: Vec<OsString>,
+    options: Vec<OsString>,
+    stamp: Option<Stamp>,
+}
+
+impl Tool {
+    /// The target is this machine's until the toolchain knows better.
+    pub(super) fn new(name: &str, program: PathBuf, setting: &Setting) -> std::io::Result<Tool> {
+        let config = setting.config.toolchain(name).cloned().unwrap_or_default();
+        let real_path = dunce::canonicalize(&program)?;
+        let stamp = Stamp::of(&program);
+        let identity = Identity {
+            name: name.into(),
+            path: text::path(&real_path),
+            target: target(std::env::consts::OS, std::env::consts::ARCH),
+            digest: cache::hex(&cache::digest_of_file(&real_path)?),
+        };
+        Ok(Tool {
+            identity,
+            program,
+            is_native: is_native(&real_path),
+            real_path,
+            root: setting.root.into(),
+            scratch: setting.scratch.into(),
+            test_args: config.test_args.0,
+            env: config.env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            cancel: setting.cancel.clone(),
+            runner: setting.runner.to_vec(),
+            options: [&config.opt.0[..], setting.options].concat(),
+            stamp,
+        })
+    }
+
+    /// The file to watch for a rebuilt compiler.
+    pub fn program(&self) -> &Path {
+        &self.program
+    }
+
+    /// The name of the program that `--runner` starts, in lower case.
+    pub fn emulator(&self) -> Option<String> {
+        Some(Path::new(self.runner.first()?).file_stem()?.to_string_lossy().to_lowercase())
+    }
+
+    pub(super) fn command(&self, cwd: &Path) -> Command {
+        Command { env: self.env.clone(), ..Command::new(&self.program, cwd) }
+    }
+
+    pub(super) fn ask(&self, args: &[&str]) -> Result<String, String> {
+        process::ask(&self.command(&self.root).args(args), &self.cancel).map(text::printable)
+    }
+
+    /// The options of the whole run.
+    pub(super) fn run_options(&self) -> &[OsString] {
+        &self.options
+    }
+
+    /// The options of the run and of the job's variant.
+    pub(super) fn shared_options(&self, request: &Request) -> Vec<OsString> {
+        let variant = request.job.variant.as_deref().unwrap_or_default();
+        [self.options.clone(), text::split_words(variant.as_bytes()).unwrap_or_default()].concat()
+    }
+
+    /// Those, then the test's own.
+    pub(super) fn options(&self, request: &Request) -> Vec<OsString> {
+        let mut options = self.shared_options(request);
+        options.extend(request.spec.options_for(&self.identity.target).cloned());
+        options
+    }
+
+    pub(super) fn executable(&self, request: &Request) -> PathBuf {
+        let mut name = request.job.case.path.file_stem().unwrap_or_default().to_owned();
+        name.push(executable_suffix(&self.identity.target.os));
+        request.work.join(name)
+    }
+
+    /// Adds the step that runs the test's program, with the inputs that the test asks for.
+    pub(super) fn plan_run(
+        &self,
+        request: &Request,
+        plan: &mut Plan,
+        role: Role,
+        mut command: Command,
+    ) {
+        let Some(run) = request.spec.run() else {
+            // An interpreter has to run the source even to reject it.
+            if role == Role::Interpret {
+                plan.push(role, command);
+            }
+            return;
+        };
+        if !run.files.is_empty() && command.cwd != request.work {
+            command.cwd = request.work.join("run.d");
+        }
+        let copies = run.files.iter().map(|(from, name)| (from.clone(), command.cwd.join(name)));
+        plan.files.extend(copies.map(|(from, to)| Placement::Copy { from, to }));
+        command.args.extend(run.args.iter().cloned());
+        command.env.extend(run.env.iter().cloned());
+        command.stdin = run.stdin.clone();
+        command.split |= run.checks_output();
+        plan.push(role, if role == Role::Run { command.through(&self.runner) } else { command });
+    }
+
+    /// The compiler's part of a cache key. A script could call anything, so it has none.
+    pub(super) fn fingerprint(&self, prints: &Fingerprints) -> Result<Digest, Unknowable> {
+        if !self.is_native {
+            return Err(Unknowable);
+        }
+        let program = self.program.clone();
+        prints.assume(self.stamp, move || Stamp::of(&program));
+        let environment = cache::environment::digest([self.real_path.as_path()])?;
+        Ok(Key::of((&self.identity.digest, &self.real_path, environment)))
+    }
+}
+
+/// Machine code, not a script.
+pub(super) fn is_native(program: &Path) -> bool {
+    let mut magic = [0; 4];
+    let read = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut magic));
+    let elf_pe_or_mach_o = matches!(
+        magic,
+        [0x7F, b'E', b'L', b'F']
+            | [b'M', b'Z', ..]
+            | [_, 0xFA, 0xED, 0xFE]
+            | [0xCA, 0xFE, 0xBA, 0xBE]
+    );
+    read.is_ok() && elf_pe_or_mach_o
+}
+
+/// Translates Rust's and Go's names for a system into fpc's, which headers use.
+pub(super) fn target(os: &str, cpu: &str) -> Target {
+    let cpu = match cpu {
+        "amd64" => "x86_64",
+        "arm64" => "aarch64",
+        "386" | "x86" => "i386",
+        cpu => cpu,
+    };
+    let os = match os {
+        "macos" => "darwin",
+        "windows" if cpu == "i386" => "win32",
+        "windows" => "win64",
+        os => os,
+    };
+    Target { os: os.into(), cpu: cpu.into(), version: String::new() }
+}
+
+pub(super) fn executable_suffix(os: &str) -> &'static str {
+    match os {
+        "go32v2" | "msdos" | "os2" | "emx" | "nativent" => ".exe",
+        _ if os.starts_with("win") => ".exe",
+        _ if os.starts_with("wasi") => ".wasm",
+        _ => "",
+    }
+}
