@@ -2,14 +2,22 @@
 
 pub mod cache;
 pub mod clock;
+pub mod compare;
 pub mod config;
+pub mod discover;
+pub mod execute;
 pub mod files;
 pub mod header;
+pub mod judge;
 pub mod lexer;
 pub mod limits;
 pub mod memo;
 pub mod model;
+pub mod pool;
 pub mod process;
+pub mod record;
 pub mod scratch;
+pub mod select;
+pub mod shard;
 pub mod text;
 pub mod toolchain;

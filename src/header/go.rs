@@ -19,6 +19,7 @@ pub struct GoFile {
     pub has_main: bool,
     /// The functions that `go test` runs.
     pub tests: Vec<String>,
+    pub benchmarks: Vec<String>,
     pub marker: Option<Marker>,
 }
 
@@ -42,6 +43,8 @@ pub fn read(source: &[u8]) -> GoFile {
                 example = has_prefix(name, "Example").then_some((name, index));
                 if has_prefix(name, "Test") && name != b"TestMain" {
                     file.tests.push(text::one_line(name));
+                } else if has_prefix(name, "Benchmark") {
+                    file.benchmarks.push(text::one_line(name));
                 }
             }
             (_, b"{") => depth += 1,

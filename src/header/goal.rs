@@ -50,6 +50,7 @@ pub fn settle(
         follow_go_conventions(&mut spec, &mut run, outline, stops_early.is_none(), findings);
     }
 
+    let is_empty_package = outline.form == Form::Package && outline.parts.is_empty();
     if stops_early.is_some() || source.build_only {
         outline.parts.clear();
         spec.trace = None;
@@ -57,6 +58,7 @@ pub fn settle(
     spec.goal = match find(Key::KnownRunError) {
         _ if rejects && dotest => Goal::FailAnyhow,
         _ if rejects => Goal::Reject,
+        _ if is_empty_package => Goal::BuildThenSkip("it has no test functions".into()),
         _ if never_runs.is_some() => Goal::Build,
         _ if source.build_only && run.ends != Ends::default() && outline.marker.is_some() => {
             spec.conditions.push(Condition::Never("its error may come only when it runs".into()));

@@ -1,0 +1,150 @@
+//! Runs the steps that build a test.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use bstr::ByteSlice;
+use walkdir::WalkDir;
+
+use super::{Cancelled, Planned, describe};
+use crate::cache::{self, Stamp};
+use crate::model::{Binary, BuildReport, BuildStatus, Built, Placement, Role, Step};
+use crate::process::{Ending, Finished};
+use crate::{files, pattern, text};
+
+pub fn place(placements: &[Placement]) -> io::Result<()> {
+    for placement in placements {
+        fs_err::create_dir_all(files::folder_of(placement.target()))?;
+        match placement {
+            Placement::Write { to, contents } => fs_err::write(to, contents)?,
+            Placement::Copy { from, to } if from.is_dir() => copy_tree(from, to)?,
+            Placement::Copy { from, to } => _ = fs_err::copy(from, to)?,
+        }
+    }
+    Ok(())
+}
+
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in WalkDir::new(from).follow_links(true) {
+        let entry = entry?;
+        let copy = to.join(entry.relative_path());
+        if entry.file_type().is_dir() {
+            fs_err::create_dir_all(copy)?
+        } else {
+            _ = fs_err::copy(entry.path(), copy)?
+        }
+    }
+    Ok(())
+}
+
+impl Planned<'_> {
+    /// The first compile speaks for the build, unless a later step goes the wrong way.
+    pub(super) fn build(&self, steps: &[Step]) -> Result<Built, Cancelled> {
+        let stamps =
+            || self.plan.precompiled.iter().map(|unit| Stamp::of(unit)).collect::<Vec<_>>();
+        let mut precompiled = stamps();
+        let mut whole: Option<Built> = None;
+        let (mut cpu, mut longest_step) = Default::default();
+        for Step { role, command } in steps {
+            let finished = self.spawn(command, true)?;
+            (cpu, longest_step) = (finished.cpu + cpu, finished.wall.max(longest_step));
+            let mut built = self.read_build(&finished);
+            let accepted = built.report.status == BuildStatus::Accepted;
+            let turned_down = matches!(
+                built.report.status,
+                BuildStatus::Rejected | BuildStatus::Refused(_) | BuildStatus::LinkFailed(_)
+            );
+            let goes_on = match role {
+                Role::Compile if self.spec.goal.wants_rejection() => turned_down,
+                Role::Pass if self.spec.goal.wants_rejection() => turned_down || accepted,
+                _ => accepted,
+            };
+            built.in_precompile = *role == Role::Precompile;
+            if built.in_precompile {
+                precompiled = stamps();
+            }
+            if !goes_on || (*role == Role::Compile && whole.is_none()) {
+                whole = Some(built);
+            }
+            if !goes_on {
+                break;
+            }
+        }
+        let mut built = Built { cpu, longest_step, ..whole.unwrap_or_default() };
+        let rebuilt = self
+            .plan
+            .precompiled
+            .iter()
+            .zip(precompiled)
+            .find(|(unit, before)| Stamp::of(unit) != *before);
+        if let (Some((unit, _)), BuildStatus::Accepted | BuildStatus::Rejected) =
+            (rebuilt, &built.report.status)
+        {
+            built.report.status =
+                BuildStatus::Recompiled(text::path(unit.file_name().unwrap_or_default().as_ref()));
+        }
+        built.binary = self.binary_built();
+        Ok(built)
+    }
+
+    pub(super) fn read_build(&self, finished: &Finished) -> Built {
+        let status = |status| BuildReport { status, diagnostics: Vec::new() };
+        let mut report = match &finished.ending {
+            Ending::Exited(code) => {
+                self.toolchain.read_build(*code, finished).unwrap_or_else(|error| {
+                    status(BuildStatus::Broken(format!(
+                        "cannot read the compiler's output: {error}"
+                    )))
+                })
+            }
+            Ending::TimedOut(limit) => status(BuildStatus::TimedOut(*limit)),
+            Ending::OutOfMemory(limit) => status(BuildStatus::OutOfMemory(*limit)),
+            Ending::NotStarted(_) => {
+                status(BuildStatus::Broken(format!("the compiler {}", finished.ending)))
+            }
+            ending => status(BuildStatus::Crashed(format!("it {ending}"))),
+        };
+        // The cache keeps this for other workers and runs, so it must not name our folder.
+        let shortener =
+            describe::Shortener { work: Some(self.work), root: &self.executor.suite.root };
+        for diagnostic in &mut report.diagnostics {
+            diagnostic.message = shortener.shorten(diagnostic.message.as_bytes());
+        }
+        let output = shortener.shorten(&without_banner(&finished.excerpt()));
+        Built { report, exit: finished.ending.status(), output, ..Built::default() }
+    }
+
+    pub(super) fn binary_built(&self) -> Option<Binary> {
+        describe_binary(self.product()?).ok()
+    }
+}
+
+fn without_banner(output: &[u8]) -> Vec<u8> {
+    let banner = pattern!(
+        r"^(Free Pascal Compiler|\w+ Pascal Compiler version|Copyright|Target OS:|(\(\d+\) )?Closing script )"
+    );
+    bstr::concat(output.lines_with_terminator().filter(|line| !banner.is_match(line)))
+}
+
+/// The digest leaves out fpc's stamp, such as `FPC 3.2.2 [2023/03/30] for x86_64 - Linux`.
+fn describe_binary(path: &Path) -> io::Result<Binary> {
+    const CHUNK: u64 = 1 << 20;
+    let (mut file, size) = files::open(path, u64::MAX)?;
+    let mut hasher = blake3::Hasher::new();
+    let mut chunk = Vec::with_capacity(size.min(CHUNK) as usize + 1);
+    while file.by_ref().take(CHUNK).read_to_end(&mut chunk)? > 0 {
+        let mut rest = chunk.as_slice();
+        if let Some(date) = pattern!(r" \[\d{4}/\d\d/\d\d\] for ").find(rest) {
+            let version = rest[..date.start()]
+                .iter()
+                .rev()
+                .take(64)
+                .take_while(|byte| matches!(byte, b' '..=b'~'));
+            hasher.update(&rest[..date.start() - version.count()]);
+            rest = &rest[date.end()..];
+        }
+        hasher.update(rest);
+        chunk.clear();
+    }
+    Ok(Binary { size, digest: cache::hex(hasher.finalize().as_bytes())[..16].into() })
+}

@@ -1,0 +1,142 @@
+//! Words the outcome of a job as results for the record.
+
+use std::fmt::Write;
+use std::path::{MAIN_SEPARATOR_STR, Path};
+
+use bstr::ByteSlice;
+
+use super::Options;
+use super::steps::Trail;
+use crate::judge::Part;
+use crate::model::{Job, Outcome, PartStatus, Reason, Verdict, Work};
+use crate::record::TestResult;
+use crate::{files, limits, text};
+
+/// Makes output printable, and takes from it what differs between machines and runs.
+pub struct Shortener<'a> {
+    pub work: Option<&'a Path>,
+    pub root: &'a Path,
+}
+
+impl Shortener<'_> {
+    pub fn shorten(&self, output: &[u8]) -> String {
+        if !output.contains_str(MAIN_SEPARATOR_STR) {
+            return text::printable(output);
+        }
+        let mut output = match self.work {
+            Some(work) => output.replace(work.as_os_str().as_encoded_bytes(), "$TMP"),
+            None => output.to_vec(),
+        };
+        if self.root.parent().is_some() {
+            output = output.replace(
+                [self.root.as_os_str().as_encoded_bytes(), MAIN_SEPARATOR_STR.as_bytes()].concat(),
+                "",
+            );
+        }
+        text::printable(output)
+    }
+}
+
+pub fn results(
+    job: &Job,
+    parts: Vec<Part>,
+    trail: Trail,
+    shortener: &Shortener,
+    options: Options,
+) -> Vec<TestResult> {
+    let case = &job.case;
+    let file_name = case.id.rsplit('/').next().unwrap_or_default();
+    let shared = TestResult {
+        file: case.id.clone(),
+        flags: case.spec.as_ref().map(|spec| spec.tags.trim_start().to_owned()).unwrap_or_default(),
+        commands: text::printable(trail.commands.trim_ascii_end()).into(),
+        reused: trail.reused,
+        source_digest: case.digest,
+        ..TestResult::default()
+    };
+    let describe = |Part { report, outcome }: Part| {
+        let Outcome { verdict, phase, exit, reasons } = outcome;
+        let failed = matches!(verdict, Verdict::Fail | Verdict::Xfail);
+        let leaks =
+            report.leaks.iter().map(|&(bytes, line)| Reason::Leaked { bytes, line }.to_string());
+        let remark = || {
+            leaks
+                .chain((!report.message.is_empty()).then(|| report.message.clone()))
+                .take(8)
+                .collect::<Vec<_>>()
+                .join("; ")
+        };
+        let cause = reasons.first().map_or_else(remark, Reason::to_string);
+        // A function that never reported has only the output of the whole process to show.
+        let output = match trail.output.as_ref().filter(|_| report.status == PartStatus::Started) {
+            Some(output) if job.work == Work::File || failed => output,
+            _ => &report.output,
+        };
+        let mut result = TestResult {
+            id: job.id((job.work != Work::File).then_some(&report.name)),
+            verdict,
+            phase,
+            exit,
+            line: reasons.iter().find_map(|reason| reason.line(file_name)).or(report.line),
+            cause: text::brief(shortener.shorten(cause.as_bytes())),
+            details: details(&reasons, &case.path, file_name).into(),
+            output: shortener.shorten(output).into(),
+            leaks: report.leaks.len(),
+            ..shared.clone()
+        };
+        if let Some(built) = &trail.built {
+            const MOST_DIAGNOSTICS: usize = 100;
+            let diagnostics = built.report.diagnostics.iter().take(MOST_DIAGNOSTICS);
+            result.diagnostics =
+                diagnostics.map(|diagnostic| format!("{diagnostic}\n")).collect::<String>().into();
+            result.compile_ms = (!built.cpu.is_zero()).then(|| built.cpu.as_micros() as f64 / 1e3);
+            result.binary.clone_from(&built.binary);
+            if options.keep_compiler_output || (failed && trail.output.is_none()) {
+                result.compiler_output = built.output.clone().into();
+            }
+        }
+        result
+    };
+    parts.into_iter().map(describe).collect()
+}
+
+/// What the one-line cause leaves out: further reasons, their source lines, and diffs.
+fn details(reasons: &[Reason], source: &Path, file_name: &str) -> String {
+    const MOST_REASONS: usize = 50;
+    let quotes_source = |reason: &Reason| {
+        matches!(reason, Reason::MissingDiagnostic { .. } | Reason::UnexpectedError(_))
+    };
+    let source = reasons
+        .iter()
+        .any(quotes_source)
+        .then(|| files::read(source, limits::SOURCE).ok())
+        .flatten();
+    let mut details = String::new();
+    for reason in reasons.iter().take(MOST_REASONS) {
+        let line = reason.line(file_name);
+        match (reason, line) {
+            (Reason::UnexpectedError(elsewhere), None) => {
+                _ = writeln!(details, "unexpected: {elsewhere}")
+            }
+            (Reason::Rejected(_), _) => {}
+            (_, Some(line)) if reasons.len() > 1 || quotes_source(reason) => {
+                _ = writeln!(details, "{file_name}:{line}: {reason}")
+            }
+            _ if reasons.len() > 1 => _ = writeln!(details, "{reason}"),
+            _ => {}
+        }
+        let quoted = line.zip(source.as_ref()).and_then(|(line, source)| {
+            Some((line, source.lines().nth((line as usize).checked_sub(1)?)?))
+        });
+        if let Some((line, text)) = quoted.filter(|_| quotes_source(reason)) {
+            _ = writeln!(details, "{line:>5} | {}", text::brief(text));
+        }
+        if let Reason::Differs { diff, .. } = reason {
+            _ = writeln!(details, "--- expected\n+++ actual\n{diff}");
+        }
+    }
+    if reasons.len() > MOST_REASONS {
+        _ = writeln!(details, "[... and {} more ...]", reasons.len() - MOST_REASONS);
+    }
+    details
+}

@@ -1,0 +1,183 @@
+//! Takes one job through its plan: gathers the facts, and has them judged.
+
+mod attempts;
+mod build;
+mod describe;
+mod output;
+mod reuse;
+mod steps;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+pub use build::place;
+pub use output::Blessings;
+use steps::Trail;
+
+use crate::cache::Cache;
+use crate::discover::Suite;
+use crate::model::{Job, Outcome, Phase, Plan, Reason, Spec, TestCase, Timeout};
+use crate::process::{self, Cancel, Command, Ending, Finished, Limits};
+use crate::record::TestResult;
+use crate::scratch::Workspace;
+use crate::toolchain::{NoPlan, Request, Toolchain, Toolchains};
+use crate::{clock, judge};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub timeout: Timeout,
+    pub memory_limit: Option<u64>,
+    pub strict: bool,
+    pub deny_leaks: bool,
+    pub keep_temp: bool,
+    pub keep_compiler_output: bool,
+    pub retries: u32,
+    pub repeat: u32,
+}
+
+pub struct Executor<'a> {
+    pub suite: &'a Suite,
+    pub toolchains: &'a Toolchains,
+    pub cache: Option<&'a Cache>,
+    pub blessings: Option<&'a Blessings>,
+    pub options: Options,
+    /// Where long output is kept while it is checked.
+    pub spool: &'a Path,
+    pub cancel: &'a Cancel,
+    pub run_began: Instant,
+}
+
+/// The run was interrupted, and the job has no result.
+#[derive(Debug)]
+pub struct Cancelled;
+
+/// A job that is going to be built, with all that its steps need.
+pub struct Planned<'a> {
+    executor: &'a Executor<'a>,
+    toolchain: &'a dyn Toolchain,
+    job: &'a Job,
+    spec: &'a Spec,
+    work: &'a Path,
+    prerequisites: Vec<TestCase>,
+    pub plan: Plan,
+}
+
+impl<'a> Executor<'a> {
+    /// Does what the toolchains need before the first test.
+    pub fn set_up(&self) -> std::io::Result<()> {
+        for plan in self.toolchains.ready().map(Toolchain::setup) {
+            place(&plan.files)?;
+            let limits = Limits { timeout: self.options.timeout.0, ..Limits::default() };
+            plan.steps
+                .iter()
+                .for_each(|step| _ = process::run(&step.command, &limits, self.cancel));
+        }
+        Ok(())
+    }
+
+    /// The job's plan for the folder `work`, or the outcome that needs none.
+    pub fn plan(&'a self, job: &'a Job, work: &'a Path) -> Result<Planned<'a>, Outcome> {
+        let spec = judge::header(&job.case, self.options.strict)?;
+        let toolchain =
+            self.toolchains.of(&job.case.language).map_err(|why| Outcome::skip(why.into()))?;
+        let tool = toolchain.tool();
+        let excluded =
+            |spec| judge::conditions(spec, &tool.identity.target, tool.emulator().as_deref());
+        if let Some(outcome) = excluded(spec) {
+            return Err(outcome);
+        }
+        let mut prerequisites = self.suite.prerequisites(&job.case);
+        prerequisites.retain(|case| {
+            case.spec
+                .as_ref()
+                .is_some_and(|spec| judge::conditions(spec, &tool.identity.target, None).is_none())
+        });
+        let unusable =
+            |message| Outcome::fail(Phase::Header, 0, Reason::Header { line: 1, message });
+        let plan = match toolchain.plan(&Request { job, spec, work, prerequisites: &prerequisites })
+        {
+            Ok(plan) => plan,
+            Err(NoPlan::Skip(why)) => return Err(Outcome::skip(why)),
+            Err(NoPlan::Unsupported(why)) => return Err(unusable(why)),
+        };
+        let name = &tool.identity.name;
+        if !spec.assembly.is_empty() && plan.assembly.is_none() {
+            return Err(unusable(format!("%CHECKASM needs assembly, and {name} gives none")));
+        } else if !spec.binary.is_empty()
+            && plan.products.is_empty()
+            && !spec.goal.wants_rejection()
+        {
+            return Err(unusable(format!("%CHECKBIN needs a built file, and {name} makes none")));
+        }
+        Ok(Planned { executor: self, toolchain, job, spec, work, prerequisites, plan })
+    }
+
+    /// One try at the job. Without a cache, it really compiles.
+    fn attempt(
+        &self,
+        job: &Job,
+        workspace: &mut Workspace,
+        cache: Option<&Cache>,
+    ) -> Result<Vec<TestResult>, Cancelled> {
+        let (started, began) = (clock::now(), Instant::now());
+        let mut trail = Trail::default();
+        let folder = workspace.fresh();
+        let planned = match &folder {
+            Ok(work) => self.plan(job, work),
+            Err(error) => {
+                Err(Outcome::fail(Phase::CompileCrash, 0, Reason::Surroundings(error.to_string())))
+            }
+        };
+        let parts = match planned {
+            Ok(planned) => planned.carry_out(cache, &mut trail)?,
+            Err(outcome) => steps::same_for_all(job, outcome),
+        };
+        let shortener = describe::Shortener { work: folder.ok(), root: &self.suite.root };
+        let mut results = describe::results(job, parts, trail, &shortener, self.options);
+
+        let milliseconds = |duration: Duration| duration.as_micros() as f64 / 1e3;
+        let share = began.elapsed() / results.len().max(1) as u32;
+        let failed = results.iter().any(|result| {
+            result.verdict == crate::model::Verdict::Fail && result.phase != Phase::Header
+        });
+        let kept = (self.options.keep_temp && failed).then(|| crate::text::path(&workspace.keep()));
+        for (result, index) in results.iter_mut().zip(0..) {
+            result.started.clone_from(&started);
+            result.start_ms = milliseconds(began - self.run_began + share * index);
+            result.duration_ms = milliseconds(share);
+            result.kept = kept.clone().unwrap_or_default();
+        }
+        Ok(results)
+    }
+}
+
+impl Planned<'_> {
+    fn request(&self) -> Request<'_> {
+        Request {
+            job: self.job,
+            spec: self.spec,
+            work: self.work,
+            prerequisites: &self.prerequisites,
+        }
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        self.spec.timeout.unwrap_or(self.executor.options.timeout).0
+    }
+
+    fn file_name(&self) -> &str {
+        self.job.case.id.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// `whole` keeps all of the output, for a check.
+    fn spawn(&self, command: &Command, whole: bool) -> Result<Finished, Cancelled> {
+        let Executor { options, spool, cancel, .. } = self.executor;
+        let limits = Limits {
+            timeout: self.timeout(),
+            memory: options.memory_limit,
+            spool: whole.then_some(spool),
+        };
+        let finished = process::run(command, &limits, cancel);
+        if finished.ending == Ending::Cancelled { Err(Cancelled) } else { Ok(finished) }
+    }
+}

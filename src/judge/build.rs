@@ -1,0 +1,63 @@
+//! The verdict on a build.
+
+use super::diagnostics;
+use crate::model::{BuildStatus, Built, Goal, Outcome, Phase, Reason, Spec};
+use crate::process::Ending;
+
+/// `file_name` tells the test's own diagnostics from those in files that it uses.
+pub fn build(spec: &Spec, built: &Built, file_name: &str) -> Option<Outcome> {
+    let Built { report, exit, in_precompile, .. } = built;
+    let mismatches = || {
+        Outcome::fail_if(
+            Phase::Diagnostics,
+            *exit,
+            diagnostics::mismatches(spec, report, file_name),
+        )
+    };
+    let is_wanted = match report.status {
+        _ if *in_precompile => false,
+        BuildStatus::Rejected => spec.goal.wants_rejection(),
+        BuildStatus::Refused(_) | BuildStatus::LinkFailed(_) => {
+            matches!(spec.goal, Goal::FailAnyhow)
+        }
+        _ => false,
+    };
+    if is_wanted {
+        return mismatches().or(Some(Outcome::pass(Phase::ExpectedFail, *exit)));
+    }
+    let (phase, reason) = match report.status.clone() {
+        BuildStatus::Accepted if !spec.goal.wants_rejection() => return mismatches(),
+        BuildStatus::Accepted => (Phase::Compile, Reason::Accepted),
+        BuildStatus::Rejected => match report.errors().next() {
+            Some(error) => (Phase::Compile, Reason::Rejected(error.clone())),
+            None => (Phase::Compile, Reason::Said("the compiler rejected the file".into())),
+        },
+        BuildStatus::Refused(what) => (Phase::Compile, Reason::Refused(what)),
+        BuildStatus::LinkFailed(what) => (Phase::Compile, Reason::LinkFailed(what)),
+        BuildStatus::Unexplained(what) => (Phase::Compile, Reason::Unexplained(what)),
+        BuildStatus::Miscompiled(what) => (Phase::Verify, Reason::Said(what)),
+        BuildStatus::Crashed(what) => (Phase::CompileCrash, Reason::CompilerCrashed(what)),
+        BuildStatus::Broken(what) => (Phase::CompileCrash, Reason::Surroundings(what)),
+        BuildStatus::Recompiled(unit) => (Phase::Precompile, Reason::Recompiled(unit)),
+        BuildStatus::TimedOut(limit) => {
+            (Phase::CompileTimeout, Reason::CompilerEnded(Ending::TimedOut(limit)))
+        }
+        BuildStatus::OutOfMemory(limit) => {
+            (Phase::CompileMemory, Reason::CompilerEnded(Ending::OutOfMemory(limit)))
+        }
+    };
+    let mut outcome =
+        Outcome::fail(if *in_precompile { Phase::Precompile } else { phase }, *exit, reason);
+    if report.status == BuildStatus::Accepted {
+        outcome.reasons.extend(diagnostics::mismatches(spec, report, file_name));
+    }
+    Some(outcome)
+}
+
+/// The verdict on a test that built and has nothing to run.
+pub fn build_only(spec: &Spec) -> Outcome {
+    match &spec.goal {
+        Goal::BuildThenSkip(why) => Outcome::skip(why.clone()),
+        _ => Outcome::pass(Phase::Compile, 0),
+    }
+}

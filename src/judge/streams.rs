@@ -1,0 +1,121 @@
+//! Checks on streams of any length, in flat memory.
+
+use std::fmt::Write;
+use std::io::{self, BufRead, Read};
+
+use bstr::ByteSlice;
+use similar::{ChangeTag, TextDiff};
+
+use super::unchecked;
+use crate::model::{Reason, Substrings};
+use crate::text;
+
+const CONTEXT_LINES: usize = 3;
+
+/// `flags` names the two flags that asked: for `has`, then for `lacks`.
+pub fn substrings(
+    wanted: &Substrings,
+    flags: [&'static str; 2],
+    stream: io::Result<impl Read>,
+) -> Vec<Reason> {
+    let needles: Vec<_> = wanted.has.iter().chain(&wanted.lacks).collect();
+    let found = match stream.and_then(|stream| find_all(&needles, stream)) {
+        Ok(found) => found,
+        Err(error) => return vec![unchecked(&flags.join(" and "), error)],
+    };
+    let offences = needles.iter().zip(found).enumerate().filter_map(|(index, (needle, found))| {
+        match (index < wanted.has.len(), found, text::one_line(needle)) {
+            (true, false, text) => Some(Reason::Lacks { flag: flags[0], text }),
+            (false, true, text) => Some(Reason::Has { flag: flags[1], text }),
+            _ => None,
+        }
+    });
+    offences.collect()
+}
+
+fn find_all(needles: &[&Vec<u8>], mut stream: impl Read) -> io::Result<Vec<bool>> {
+    let overlap = needles.iter().map(|needle| needle.len()).max().unwrap_or_default();
+    let mut found = vec![false; needles.len()];
+    let mut window = Vec::new();
+    while stream.by_ref().take(256 * 1024).read_to_end(&mut window)? > 0 {
+        for (needle, found) in needles.iter().zip(&mut found) {
+            *found = *found || window.contains_str(needle);
+        }
+        window.drain(..window.len().saturating_sub(overlap));
+    }
+    Ok(found)
+}
+
+/// A diff from the first place where two streams differ, if they do.
+pub fn difference(
+    mut expected: impl BufRead,
+    mut actual: impl BufRead,
+) -> io::Result<Option<String>> {
+    const KEPT: usize = 1024;
+    const SHOWN: u64 = 16 * 1024;
+    let (mut common_end, mut common_lines) = (Vec::<u8>::new(), 0);
+    loop {
+        let (left, right) = (expected.fill_buf()?, actual.fill_buf()?);
+        if left.is_empty() && right.is_empty() {
+            return Ok(None);
+        }
+        let shorter = left.len().min(right.len());
+        let same = if left[..shorter] == right[..shorter] {
+            shorter
+        } else {
+            left.iter().zip(right).take_while(|(a, b)| a == b).count()
+        };
+        if same == 0 {
+            break;
+        }
+        common_lines += memchr::memchr_iter(b'\n', &left[..same]).count();
+        common_end.extend(&left[same.saturating_sub(KEPT)..same]);
+        common_end.drain(..common_end.len().saturating_sub(KEPT));
+        expected.consume(same);
+        actual.consume(same);
+    }
+    let context_start = common_end.rfind_iter("\n").nth(CONTEXT_LINES).map_or(0, |at| at + 1);
+    let context = &common_end[context_start..];
+    let rest = |stream: &mut dyn Read| -> io::Result<String> {
+        let mut bytes = context.to_vec();
+        stream.take(SHOWN).read_to_end(&mut bytes)?;
+        // Where line ends are compared exactly, a carriage return has to show.
+        Ok(text::printable(bytes.replace("\r", "\\x0D")))
+    };
+    let skipped = common_lines - context.find_iter("\n").count();
+    Ok(Some(unified_diff(&rest(&mut expected)?, &rest(&mut actual)?, skipped)))
+}
+
+/// `skipped` lines that are the same in both come before these texts.
+pub fn unified_diff(old: &str, new: &str, skipped: usize) -> String {
+    const MOST_LINES: usize = 80;
+    const LONGEST_LINE: usize = 1400;
+    let diff =
+        TextDiff::configure().timeout(std::time::Duration::from_millis(200)).diff_lines(old, new);
+    let mut lines = Vec::new();
+    for hunk in diff.grouped_ops(CONTEXT_LINES) {
+        let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
+        let span = |start: usize, end: usize| format!("{},{}", skipped + start + 1, end - start);
+        let (old, new) = (
+            span(first.old_range().start, last.old_range().end),
+            span(first.new_range().start, last.new_range().end),
+        );
+        lines.push(format!("@@ -{old} +{new} @@"));
+        for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
+            let line = change.value().trim_end_matches('\n');
+            lines.push(format!(
+                "{}{}",
+                change.tag(),
+                &line[..line.floor_char_boundary(LONGEST_LINE)]
+            ));
+            if change.missing_newline() && change.tag() != ChangeTag::Equal {
+                lines.push("\\ No newline at end of file".into());
+            }
+        }
+    }
+    let mut shown = lines[..lines.len().min(MOST_LINES)].join("\n");
+    if lines.len() > MOST_LINES {
+        _ = write!(shown, "\n[... the rest of the diff was cut ...]");
+    }
+    shown
+}

@@ -1,0 +1,193 @@
+use std::io;
+use std::time::Duration;
+
+use super::*;
+use crate::model::{
+    BuildReport, BuildStatus, Built, Check, CheckKind, Diagnostic, Ends, ExpectedDiagnostic, Goal,
+    HarnessReport, PartReport, PartStatus, Severity, Substrings,
+};
+use crate::process::{Ending, Finished};
+
+fn summary(outcome: Option<Outcome>) -> String {
+    outcome.map_or("go on".into(), |outcome| format!("{} {}", outcome.verdict, outcome.phase))
+}
+
+fn built(status: BuildStatus, diagnostics: Vec<Diagnostic>) -> Built {
+    Built { report: BuildReport { status, diagnostics }, ..Built::default() }
+}
+
+#[test]
+fn every_build_status_under_every_goal() {
+    use BuildStatus::*;
+    let why = String::new;
+    let [compile, crash, wanted] = ["FAIL compile", "FAIL compile-crash", "PASS expected-fail"];
+    let table = [
+        // The verdict under Build, Reject and FailAnyhow.
+        (Accepted, ["go on", compile, compile]),
+        (Rejected, [compile, wanted, wanted]),
+        (Refused(why()), [compile, compile, wanted]),
+        (LinkFailed(why()), [compile, compile, wanted]),
+        (Unexplained(why()), [compile; 3]),
+        (Crashed(why()), [crash; 3]),
+        (Broken(why()), [crash; 3]),
+        (Miscompiled(why()), ["FAIL verify"; 3]),
+        (Recompiled(why()), ["FAIL precompile"; 3]),
+        (TimedOut(Duration::ZERO), ["FAIL compile-timeout"; 3]),
+        (OutOfMemory(1), ["FAIL compile-memory"; 3]),
+    ];
+    for (status, expected) in table {
+        let verdicts = [Goal::Build, Goal::Reject, Goal::FailAnyhow].map(|goal| {
+            summary(build(&Spec { goal, ..Spec::default() }, &built(status.clone(), vec![]), "t"))
+        });
+        assert_eq!(verdicts, expected, "{status:?}");
+    }
+    let in_unit = Built { in_precompile: true, ..built(Rejected, vec![]) };
+    let rejecting = Spec { goal: Goal::Reject, ..Spec::default() };
+    assert_eq!(summary(build(&rejecting, &in_unit, "t")), "FAIL precompile");
+}
+
+#[test]
+fn every_ending_of_a_program() {
+    let table = [
+        (Ending::Exited(0), 0, "go on"),
+        (Ending::Exited(3), 3, "go on"),
+        (Ending::Exited(0), 3, "FAIL run"),
+        (Ending::Signalled(11), 139, "FAIL run"),
+        (Ending::TimedOut(Duration::ZERO), 124, "FAIL run-timeout"),
+        (Ending::OutOfMemory(1), 137, "FAIL run-memory"),
+        (Ending::NotStarted(String::new()), 127, "FAIL run"),
+    ];
+    for (how, code, expected) in table {
+        let finished = Finished::recorded(how.clone(), b"", b"");
+        assert_eq!(summary(ending(&Ends::WithCode(code), &finished)), expected, "{how:?}");
+    }
+}
+
+#[test]
+fn annotations_and_errors_must_pair_up() {
+    let error = |file: &str, line, message: &str| Diagnostic {
+        file: file.into(),
+        line: Some(line),
+        message: message.into(),
+        ..Diagnostic::default()
+    };
+    let wanted = |line, text: &str| ExpectedDiagnostic {
+        severity: Some(Severity::Error),
+        line: Some(line),
+        text: text.into(),
+    };
+    let spec = Spec {
+        goal: Goal::Reject,
+        diagnostics: vec![wanted(2, "bad"), wanted(2, "bad type")],
+        all_errors_annotated: true,
+        ..Spec::default()
+    };
+    let reasons =
+        |errors| build(&spec, &built(BuildStatus::Rejected, errors), "t.pp").unwrap().reasons.len();
+    assert_eq!(reasons(vec![error("d/t.pp", 2, "a bad type"), error("t.pp", 2, "bad name")]), 0);
+    assert_eq!(reasons(vec![error("t.pp", 2, "bad type")]), 1);
+    assert_eq!(reasons(vec![error("t.pp", 2, "bad type"), error("t.pp", 3, "bad")]), 2);
+    assert_eq!(reasons(vec![error("t.pp", 2, "bad type"), error("u.pp", 2, "bad")]), 2);
+}
+
+#[test]
+fn check_lines_match_in_order() {
+    let holds = |written: &str, text: &str| {
+        let check = |word: &str| {
+            let (kind, text) = match word.split_at(1) {
+                ("+", text) => (CheckKind::Next, text),
+                ("!", text) => (CheckKind::Not, text),
+                _ => (CheckKind::Somewhere, word),
+            };
+            Check {
+                kind,
+                pattern: regex::bytes::Regex::new(text).unwrap(),
+                text: text.into(),
+                line: 1,
+            }
+        };
+        let list: Vec<_> = written.split(' ').map(check).collect();
+        checks(&list, Ok(text.as_bytes()), |line| line.starts_with(b"#")).is_none()
+    };
+    let table = [
+        ("a b", "a b", true),
+        ("a b", "b\na", false),
+        ("a a", "a", false),
+        ("a +b", "a\nb", true),
+        ("a +b", "a\n\nb", false),
+        ("a +b", "a b", false),
+        ("a +b$", "a\r\n# x\r\nb\r\n", true),
+        ("a !x b", "x a\nb x", true),
+        ("a !x b", "a x\nb", false),
+        ("a !x b", "a\nx b", false),
+        ("a !x", "a\n\n\nx", false),
+        ("!x", "", true),
+        ("a", "# a", false),
+    ];
+    for (written, text, expected) in table {
+        assert_eq!(holds(written, text), expected, "{written} on {text:?}");
+    }
+}
+
+#[test]
+fn long_streams_are_checked_to_their_end() {
+    let long = "line\n".repeat(200_000);
+    let (old, new) = (long.clone() + "old\n", long + "new\n");
+    let diff = difference(old.as_bytes(), io::BufReader::new(new.as_bytes())).unwrap().unwrap();
+    assert_eq!(diff, "@@ -199998,4 +199998,4 @@\n line\n line\n line\n-old\n+new");
+    assert_eq!(difference(old.as_bytes(), old.as_bytes()).unwrap(), None);
+
+    let straddling = "x".repeat(256 * 1024 - 2) + "needle";
+    let wanted =
+        Substrings { has: vec![b"needle".into()], lacks: vec![b"xne".into(), b"hay".into()] };
+    let reasons = substrings(&wanted, ["HAS", "LACKS"], Ok(straddling.as_bytes()));
+    assert_eq!(reasons, [Reason::Has { flag: "LACKS", text: "xne".into() }]);
+    assert_eq!(
+        substrings(&wanted, ["HAS", "LACKS"], Err::<&[u8], _>(io::Error::other("gone"))).len(),
+        1
+    );
+}
+
+#[test]
+fn a_harness_that_ends_badly_never_leaves_only_passes() {
+    let verdicts = |statuses: &[PartStatus], completed, code| {
+        let names = ["a", "b"].map(String::from);
+        let parts = names.iter().zip(statuses).map(|(name, &status)| PartReport {
+            name: name.clone(),
+            status,
+            ..PartReport::default()
+        });
+        let report = HarnessReport { parts: parts.collect(), completed };
+        let judged = harness(&names, report, &Ending::Exited(code), None, false);
+        judged.iter().map(|part| part.outcome.verdict.to_string()).collect::<Vec<_>>().join(" ")
+    };
+    use PartStatus::*;
+    assert_eq!(verdicts(&[Passed, Passed], true, 0), "PASS PASS");
+    assert_eq!(verdicts(&[Passed, Failed], true, 1), "PASS FAIL");
+    assert_eq!(verdicts(&[Passed], true, 0), "PASS SKIP");
+    assert_eq!(verdicts(&[Passed], false, 0), "PASS FAIL");
+    assert_eq!(verdicts(&[Passed, Started], false, 2), "PASS FAIL");
+    assert_eq!(verdicts(&[Passed, Passed], true, 1), "FAIL FAIL");
+    assert_eq!(verdicts(&[], false, 0), "FAIL FAIL");
+}
+
+#[test]
+fn a_known_bug_does_not_cover_broken_surroundings() {
+    let spec = Spec { known_bug: Some("bug".into()), ..Spec::default() };
+    let table = [
+        (Outcome::pass(Phase::Run, 0), "FAIL unexpected-pass"),
+        (
+            Outcome::fail(Phase::CompileCrash, 1, Reason::CompilerCrashed(String::new())),
+            "XFAIL compile-crash",
+        ),
+        (
+            Outcome::fail(Phase::CompileCrash, 1, Reason::Surroundings(String::new())),
+            "FAIL compile-crash",
+        ),
+        (Outcome::skip(String::new()), "SKIP skip"),
+    ];
+    for (mut outcome, expected) in table {
+        known_bug(&spec, [&mut outcome].into_iter(), true);
+        assert_eq!(summary(Some(outcome)), expected);
+    }
+}

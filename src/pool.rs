@@ -1,0 +1,83 @@
+//! The queue and its workers. Reporters hear of them through one ordered stream of events,
+//! on the calling thread.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{PoisonError, RwLock};
+
+use crate::execute::Executor;
+use crate::model::Job;
+use crate::record::{Baseline, TestResult};
+use crate::scratch::Scratch;
+
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub job: &'a Job,
+    pub executor: &'a Executor<'a>,
+}
+
+pub enum Event {
+    Started { task: usize, worker: usize },
+    Finished { task: usize, worker: usize, results: Vec<TestResult> },
+}
+
+#[derive(Clone, Copy)]
+pub struct Pool<'a> {
+    pub scratch: &'a Scratch,
+    pub workers: usize,
+    /// After this many failures that the baseline does not list, nothing more starts.
+    pub max_failures: Option<usize>,
+    pub baseline: Option<&'a Baseline>,
+    /// Only a progress bar has a use for [`Event::Started`].
+    pub announces_starts: bool,
+}
+
+impl Pool<'_> {
+    /// Starts the tasks in order, and returns when those that started have ended.
+    pub fn run(&self, tasks: &[Task], mut report: impl FnMut(Event)) -> std::io::Result<()> {
+        let (next, failures) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        // A `%SERIAL` test holds this for writing, all others for reading.
+        let company = RwLock::new(());
+        let (sender, events) = crossbeam_channel::unbounded();
+        let work = |worker: usize, sender: crossbeam_channel::Sender<Event>| {
+            let mut workspace = self.scratch.workspace();
+            loop {
+                let task = next.fetch_add(1, Ordering::Relaxed);
+                let Some(Task { job, executor }) = tasks.get(task) else { return };
+                let _alone = job
+                    .is_serial()
+                    .then(|| company.write().unwrap_or_else(PoisonError::into_inner));
+                let _in_company = (!job.is_serial()).then(|| company.read());
+                let has_had_enough =
+                    self.max_failures.is_some_and(|most| failures.load(Ordering::SeqCst) >= most);
+                if has_had_enough || executor.cancel.is_triggered() {
+                    return;
+                }
+                if self.announces_starts {
+                    _ = sender.send(Event::Started { task, worker });
+                }
+                let Ok(mut results) = executor.execute(job, &mut workspace) else { return };
+                for result in &mut results {
+                    result.worker = worker;
+                    self.baseline.inspect(|baseline| baseline.mark(result));
+                    failures.fetch_add(usize::from(result.is_new_failure()), Ordering::SeqCst);
+                }
+                _ = sender.send(Event::Finished { task, worker, results });
+            }
+        };
+        std::thread::scope(|scope| {
+            for worker in 0..self.workers.min(tasks.len()) {
+                let sender = sender.clone();
+                match std::thread::Builder::new().spawn_scoped(scope, move || work(worker, sender))
+                {
+                    Err(error) if worker == 0 => return Err(error),
+                    // The workers that there are will do.
+                    Err(_) => break,
+                    Ok(_) => {}
+                }
+            }
+            drop(sender);
+            events.iter().for_each(&mut report);
+            Ok(())
+        })
+    }
+}

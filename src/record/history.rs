@@ -1,0 +1,94 @@
+//! The latest verdict and duration of every test that has run, for `--only-failed` and for
+//! the order of the queue. Losing it costs nothing but that.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Reuse, TestResult};
+use crate::cache::{self, Key};
+use crate::model::{Job, TestId, Verdict, Work};
+use crate::{files, limits};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct History(BTreeMap<TestId, Latest>);
+
+/// Failed, milliseconds, and the source's digest: a tuple, to keep the file small.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Latest(bool, u32, u64);
+
+impl History {
+    /// Each suite has its own, since ids mean nothing across suites.
+    pub fn path(state_folder: &Path, suite: &str) -> PathBuf {
+        state_folder.join(format!("history-{}.json", &cache::hex(&Key::of(suite))[..12]))
+    }
+
+    pub fn load(path: &Path) -> History {
+        let bytes = files::read(path, limits::RECORD).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn save(&self, path: &Path) -> anyhow::Result<()> {
+        files::replace(path, |out| super::write_json(self, out))
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &TestId> {
+        self.0.iter().filter(|(_, Latest(failed, ..))| *failed).map(|(id, _)| id)
+    }
+
+    /// Remembers failures that only `fail.log` knows of, before that file is replaced.
+    pub fn adopt(&mut self, failures: Vec<TestId>) {
+        failures.into_iter().for_each(|id| _ = self.0.entry(id).or_insert(Latest(true, 0, 0)));
+    }
+
+    /// `jobs` are those that gave these results, where known.
+    pub fn update(&mut self, jobs: &[&Job], results: &[TestResult]) {
+        // A function or subtest that was renamed would otherwise stay failed for ever.
+        for job in jobs {
+            let of_file = self.0.range(TestId::new(&job.case.id, None, None)..).map(|(id, _)| id);
+            let is_stale = |id: &&TestId| match id.within(&job.case.id) {
+                Some((None, _)) => !job.case.has_own_result(),
+                Some((Some(_), _)) => {
+                    job.case.parts.is_empty() || (job.work != Work::File && job.yields(id))
+                }
+                None => false,
+            };
+            let of_file = of_file.take_while(|id| id.as_str().starts_with(&job.case.id));
+            for id in of_file.filter(is_stale).cloned().collect::<Vec<_>>() {
+                self.0.remove(&id);
+            }
+        }
+        for result in results {
+            // A reused build says nothing of how long the next real one takes.
+            let earlier = self.0.get(&result.id).filter(|_| result.reused == Reuse::Build);
+            let milliseconds =
+                (result.duration_ms as u32).max(earlier.map_or(0, |earlier| earlier.1));
+            let latest =
+                Latest(result.verdict == Verdict::Fail, milliseconds, result.source_digest);
+            self.0.insert(result.id.clone(), latest);
+        }
+    }
+
+    /// Earlier failures first, the quickest of them leading; then new and edited tests; then
+    /// the slowest, so that no worker is left with a long one at the end.
+    pub fn order(&self, jobs: &mut [Job]) {
+        jobs.sort_by_cached_key(|job| {
+            let latest: Vec<_> = job.ids().iter().map(|id| self.0.get(id).copied()).collect();
+            let milliseconds: i64 = latest.iter().flatten().map(|latest| i64::from(latest.1)).sum();
+            if latest.iter().flatten().any(|Latest(failed, ..)| *failed) {
+                (0, milliseconds)
+            } else if job.is_serial() {
+                // Together and last, since each makes every worker wait.
+                (3, 0)
+            } else if latest
+                .iter()
+                .any(|latest| latest.is_none_or(|latest| latest.2 != job.case.digest))
+            {
+                (1, 0)
+            } else {
+                (2, -milliseconds)
+            }
+        });
+    }
+}

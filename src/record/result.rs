@@ -1,0 +1,99 @@
+//! One test's line in the record.
+
+use serde::{Deserialize, Serialize};
+
+use super::Bulk;
+use crate::model::{Binary, Phase, TestId, Verdict};
+use crate::text;
+
+/// All text in it is printable.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TestResult {
+    pub id: TestId,
+    pub verdict: Verdict,
+    pub phase: Phase,
+    pub exit: i32,
+    /// The source, below the test root.
+    #[serde(deserialize_with = "one_line")]
+    pub file: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub line: Option<u32>,
+    /// As the logs echo them.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "one_line")]
+    pub flags: String,
+    /// Why it failed or was skipped. For a pass, a remark such as a benchmark's figures.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "one_line")]
+    pub cause: String,
+    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
+    pub details: Bulk,
+    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
+    pub diagnostics: Bulk,
+    /// Kept when the build decided a failure, or under `-v`.
+    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
+    pub compiler_output: Bulk,
+    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
+    pub output: Bulk,
+    /// One line for the shell each.
+    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
+    pub commands: Bulk,
+    #[serde(deserialize_with = "one_line")]
+    pub started: String,
+    pub worker: usize,
+    /// From the start of the run.
+    pub start_ms: f64,
+    pub duration_ms: f64,
+    /// Processor time, from when the build was really done.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compile_ms: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reused: Reuse,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub binary: Option<Binary>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub leaks: usize,
+    /// It both passed and failed in this run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flaky: bool,
+    /// The baseline lists this failure.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub known: bool,
+    /// Where `--keep-temp` left its build products.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "one_line")]
+    pub kept: String,
+    /// Of the source, for the history.
+    #[serde(skip)]
+    pub source_digest: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reuse {
+    #[default]
+    Nothing,
+    Link,
+    Build,
+}
+
+impl TestResult {
+    /// A failure that fails the run.
+    pub fn is_new_failure(&self) -> bool {
+        self.verdict == Verdict::Fail && !self.known
+    }
+
+    /// What a reader wants below the cause.
+    pub fn notes(&self) -> String {
+        let texts = [&self.details, &self.compiler_output, &self.output].map(Bulk::load);
+        let texts: Vec<_> =
+            texts.iter().map(|text| text.trim_end()).filter(|text| !text.is_empty()).collect();
+        texts.join("\n")
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A saved record may have been edited.
+fn one_line<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    String::deserialize(deserializer).map(text::one_line)
+}
