@@ -1,7 +1,9 @@
 //! A parallel runner for compiler test suites. `docs/architecture.md` is the map.
 
 pub mod cache;
+pub mod cli;
 pub mod clock;
+pub mod commands;
 pub mod compare;
 pub mod config;
 pub mod discover;
@@ -16,6 +18,7 @@ pub mod model;
 pub mod pool;
 pub mod process;
 pub mod record;
+pub mod report;
 pub mod scratch;
 pub mod select;
 pub mod shard;

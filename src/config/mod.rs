@@ -48,7 +48,7 @@ pub struct Config {
 }
 
 /// Flags for the tests whose id matches.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     #[serde(rename = "match")]

@@ -84,7 +84,7 @@ impl TryFrom<String> for Pattern {
 }
 
 /// Without a `/`, it also matches the last part of an id.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Glob(globset::GlobMatcher);
 
@@ -106,7 +106,7 @@ impl TryFrom<String> for Glob {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RuleFlags(pub Vec<Flag>);
 

@@ -32,6 +32,10 @@ impl Job {
         }
     }
 
+    pub fn results_expected(&self) -> usize {
+        if let Work::Parts(names) = &self.work { names.len() } else { 1 }
+    }
+
     /// The chosen test functions, when some are left out.
     pub fn subset(&self) -> Option<&[String]> {
         match &self.work {

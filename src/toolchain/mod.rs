@@ -11,7 +11,7 @@ mod tool;
 
 use std::path::{Path, PathBuf};
 
-pub use set::{Setting, Toolchains, Unavailable, open};
+pub use set::{Setting, Toolchains, Unavailable, open, programs};
 pub use tool::{Identity, Tool};
 
 use crate::cache::{Digest, Fingerprints, Inputs, Unknowable, Watched};

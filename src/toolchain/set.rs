@@ -8,7 +8,7 @@ use anyhow::bail;
 use rayon::prelude::*;
 
 use super::configured::Configured;
-use super::fpc::{Fpc, FpcSetting};
+use super::fpc::{self, Fpc, FpcSetting};
 use super::go::{Go, Mvm};
 use super::mettle::Mettle;
 use super::{Identity, Tool, Toolchain};
@@ -55,6 +55,15 @@ pub fn open(language: &Language, setting: &Setting) -> Result<Box<dyn Toolchain>
         })
     };
     opened().map_err(|why| Unavailable::Broken { name: name.into(), why })
+}
+
+/// The files that change when a language's compiler is rebuilt.
+pub fn programs(language: &Language, setting: &Setting) -> Vec<PathBuf> {
+    let Ok(program) = locate(toolchain_name(language, setting), setting) else { return Vec::new() };
+    let is_driver = language.kind == LanguageKind::Pascal;
+    let behind =
+        is_driver.then(|| fpc::behind_driver(&program, None, setting.root, setting.cancel));
+    behind.flatten().into_iter().chain([program]).collect()
 }
 
 /// Go files go to mvm, unless the user chose Go or configured it where mvm is not to be had.

@@ -67,11 +67,6 @@ impl Tool {
         })
     }
 
-    /// The file to watch for a rebuilt compiler.
-    pub fn program(&self) -> &Path {
-        &self.program
-    }
-
     /// The name of the program that `--runner` starts, in lower case.
     pub fn emulator(&self) -> Option<String> {
         Some(Path::new(self.runner.first()?).file_stem()?.to_string_lossy().to_lowercase())

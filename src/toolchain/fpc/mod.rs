@@ -117,7 +117,7 @@ impl Fpc {
     }
 }
 
-fn behind_driver(
+pub(super) fn behind_driver(
     driver: &Path,
     processor: Option<&OsStr>,
     cwd: &Path,

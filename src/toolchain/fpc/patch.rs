@@ -1,6 +1,7 @@
 //! Applies `--mode` and `--modeswitch` to a copy of a source, keeping every line where it is.
 
 use std::ffi::OsString;
+use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
@@ -16,6 +17,14 @@ use crate::text;
 pub struct Patch {
     pub mode: Option<Name>,
     pub switches: Vec<Switch>,
+}
+
+impl fmt::Display for Patch {
+    /// The directives that it stands for.
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.mode.iter().try_for_each(|Name(mode)| write!(f, "{{$mode {mode}}}"))?;
+        self.switches.iter().try_for_each(|switch| switch.fmt(f))
+    }
 }
 
 /// An identifier, so it cannot close the directive that it goes into.
@@ -36,6 +45,12 @@ impl FromStr for Name {
 pub struct Switch {
     name: Name,
     on: bool,
+}
+
+impl fmt::Display for Switch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{{$modeswitch {}{}}}", self.name.0, if self.on { '+' } else { '-' })
+    }
 }
 
 impl FromStr for Switch {
@@ -82,10 +97,7 @@ impl Patch {
                 None => landmarks.modes.iter().map(|span| span.end).collect(),
             };
             places.extend(places.is_empty().then(|| landmarks.first_comment.unwrap_or(top)));
-            let directive = |Switch { name: Name(name), on }: &Switch| {
-                format!("{{$modeswitch {name}{}}}", if *on { '+' } else { '-' })
-            };
-            let directives: String = self.switches.iter().map(directive).collect();
+            let directives: String = self.switches.iter().map(Switch::to_string).collect();
             edits.extend(places.into_iter().map(|at| (at..at, directives.clone().into_bytes())));
         }
         if edits.is_empty() {

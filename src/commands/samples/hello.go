@@ -1,0 +1,10 @@
+package main
+
+import "fmt"
+
+func main() {
+	fmt.Println(6 * 7)
+}
+
+// Output:
+// 42

@@ -1,0 +1,4 @@
+// %STDOUT_HAS=42
+fn main() {
+    println!("{}", 6 * 7);
+}

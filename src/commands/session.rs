@@ -1,0 +1,290 @@
+//! What running tests takes, whichever command asks: temporary folders, the cache, the
+//! toolchains, and the settings from the command line and `testtool.toml`.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+
+use super::choose::Chosen;
+use super::project::Project;
+use crate::cache::{self, Cache, Fingerprints};
+use crate::cli::SessionArgs;
+use crate::config::{BUILT_IN, Words};
+use crate::discover::Suite;
+use crate::execute::{self, Executor};
+use crate::model::{Language, Timeout};
+use crate::pool::{Event, Pool, Task};
+use crate::process::Cancel;
+use crate::record::{Record, TestResult};
+use crate::report::{self, Progress, Verbosity};
+use crate::scratch::Scratch;
+use crate::toolchain::fpc::FpcSetting;
+use crate::toolchain::fpc::patch::Patch;
+use crate::toolchain::{Setting, Toolchains};
+use crate::{clock, text};
+
+/// Which compilers to call, and how.
+#[derive(Clone)]
+pub struct Compilers {
+    pub programs: BTreeMap<String, PathBuf>,
+    pub options: Vec<OsString>,
+    runner: Vec<OsString>,
+    fpc: FpcSetting,
+}
+
+pub fn joined(lists: &[Words]) -> Vec<OsString> {
+    lists.iter().flat_map(|words| words.0.iter().cloned()).collect()
+}
+
+impl Compilers {
+    pub fn resolve(
+        project: &Project,
+        suite: &Suite,
+        args: &SessionArgs,
+    ) -> anyhow::Result<Compilers> {
+        let (build, config) = (&args.build, &project.config);
+        let built_in = BUILT_IN.into_iter().zip([&build.fpc, &build.mettle, &build.mvm, &build.go]);
+        let mut programs: BTreeMap<_, _> =
+            built_in.filter_map(|(name, path)| Some((name.to_owned(), path.clone()?))).collect();
+        for (name, path) in &build.compiler {
+            if config.toolchain(name).is_none() && !BUILT_IN.contains(&name.as_str()) {
+                bail!("--compiler names the toolchain `{name}`, which testtool.toml does not have");
+            }
+            programs.insert(name.clone(), path.clone());
+        }
+
+        let (mut runner, base) = match &build.runner {
+            Some(runner) => (runner.0.clone(), std::env::current_dir()?),
+            None => (config.runner.0.clone(), config.folder.clone()),
+        };
+        if let Some(program) = runner.first_mut() {
+            let found = which::which_in(&program, std::env::var_os("PATH"), base).ok();
+            *program = found
+                .with_context(|| format!("the runner {} was not found", program.display()))?
+                .into();
+        }
+
+        let configured = config.units.iter().map(|folder| config.folder.join(folder)).collect();
+        let units: Vec<PathBuf> =
+            if build.units.is_empty() { configured } else { build.units.clone() };
+        let units = units.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
+        let patch = Patch { mode: build.mode.clone(), switches: build.modeswitch.clone() };
+        let fpc = FpcSetting { patch, upstream_root: suite.upstream_root.clone(), units };
+        let options = if build.opt.is_empty() { config.opt.0.clone() } else { joined(&build.opt) };
+        Ok(Compilers { programs, options, runner, fpc })
+    }
+
+    pub fn setting<'a>(
+        &'a self,
+        project: &'a Project,
+        scratch: &'a Path,
+        cancel: &'a Cancel,
+    ) -> Setting<'a> {
+        let Compilers { programs, options, runner, fpc } = self;
+        Setting {
+            root: &project.root,
+            config: &project.config,
+            scratch,
+            programs,
+            options,
+            runner,
+            fpc,
+            cancel,
+        }
+    }
+}
+
+pub struct Session<'a> {
+    pub project: &'a Project,
+    pub suite: &'a Suite,
+    pub args: &'a SessionArgs,
+    pub cancel: &'a Cancel,
+    pub options: execute::Options,
+    // Before `scratch`, so that it is dropped first: it looks at files in there as it closes.
+    cache: Option<Cache>,
+    pub scratch: Scratch,
+    started: String,
+    began: Instant,
+}
+
+impl<'a> Session<'a> {
+    pub fn start(
+        project: &'a Project,
+        suite: &'a Suite,
+        args: &'a SessionArgs,
+        cancel: &'a Cancel,
+    ) -> anyhow::Result<Session<'a>> {
+        let (exec, config) = (&args.exec, &project.config);
+        let scratch = match exec.temp_dir.as_ref().filter(|_| args.cluster.slurm.is_none()) {
+            Some(folder) => Scratch::create(folder, false)?,
+            None => Scratch::create(&project.temp_folder(), true)?,
+        };
+        let options = execute::Options {
+            timeout: exec
+                .timeout
+                .or(config.timeout)
+                .unwrap_or(Timeout(Some(Duration::from_secs(30)))),
+            memory_limit: exec.memory_limit.or(config.memory_limit).map(|size| size.0),
+            strict: exec.strict,
+            deny_leaks: exec.deny_leaks,
+            keep_temp: exec.keep_temp,
+            keep_compiler_output: args.report.verbosity() == Verbosity::Verbose,
+            retries: 0,
+            repeat: 1,
+        };
+        let (started, began) = (clock::now(), Instant::now());
+        Ok(Session { project, suite, args, cancel, options, cache: None, scratch, started, began })
+    }
+
+    /// A run goes on without the cache where it cannot have one.
+    pub fn open_cache(&mut self) {
+        let Session { project, suite, args, .. } = self;
+        if args.exec.no_cache {
+            return;
+        }
+        let ours = [&suite.ignored[..], std::slice::from_ref(&project.logs)].concat();
+        let size = project.config.cache_size.map_or(cache::DEFAULT_SIZE, |size| size.0);
+        let opened = project
+            .make_state_folder()
+            .and_then(|()| Cache::open(project.cache_folder(), size, Fingerprints::ignoring(ours)));
+        self.cache =
+            opened.inspect_err(|error| report::warn(format!("no build cache: {error}"))).ok();
+    }
+
+    /// Each set of toolchains in a session needs a `name` of its own.
+    pub fn toolchains(
+        &self,
+        compilers: &Compilers,
+        languages: &[&Language],
+        name: &str,
+    ) -> anyhow::Result<Toolchains> {
+        Toolchains::open(
+            languages,
+            &compilers.setting(self.project, &self.scratch.path().join(name), self.cancel),
+        )
+    }
+
+    pub fn executor<'b>(&'b self, toolchains: &'b Toolchains) -> Executor<'b> {
+        Executor {
+            suite: self.suite,
+            toolchains,
+            cache: self.cache.as_ref(),
+            blessings: None,
+            options: self.options,
+            spool: self.scratch.path(),
+            cancel: self.cancel,
+            run_began: self.began,
+        }
+    }
+
+    /// Slurm does not always confine a job to the cores that it gave, but it says how many.
+    pub fn workers(&self) -> usize {
+        let allotted = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok()?.parse().ok());
+        let chosen = self.args.exec.parallel.or(allotted).or(self.project.config.parallel);
+        chosen.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    pub fn pool(&self) -> Pool<'_> {
+        Pool {
+            scratch: &self.scratch,
+            workers: self.workers(),
+            max_failures: None,
+            baseline: None,
+            announces_starts: false,
+        }
+    }
+
+    pub fn say_opening(
+        &self,
+        toolchains: impl IntoIterator<Item = String>,
+        tests: usize,
+        on: String,
+    ) {
+        if self.args.report.verbosity() == Verbosity::Quiet {
+            return;
+        }
+        toolchains.into_iter().for_each(report::say);
+        if let Some(root) = &self.suite.upstream_root {
+            report::say(format!(
+                "dialect dotest: the rules of Free Pascal's own suite, at {}",
+                report::shown(root)
+            ));
+        }
+        let shard =
+            self.args.select.shard.map(|shard| format!(" (shard {shard})")).unwrap_or_default();
+        report::say(format!("running {}{shard} on {on}", text::count(tests, "test")));
+    }
+
+    /// A record of this session so far, still without results.
+    pub fn record(
+        &self,
+        chosen: &Chosen,
+        compilers: &Compilers,
+        toolchains: Option<&Toolchains>,
+    ) -> Record {
+        let words = |words: &[OsString]| text::one_line(text::shell_words(words));
+        let when = |holds: bool, value: String| if holds { value } else { String::new() };
+        let execute::Options { timeout, memory_limit, strict, deny_leaks, retries, repeat, .. } =
+            self.options;
+        let runner_args = compilers
+            .runner
+            .iter()
+            .map(|word| Path::new(word).file_name().unwrap_or(word).to_owned());
+        let options = [
+            ("config", self.project.config.digest.clone()),
+            ("deny-leaks", when(deny_leaks, "true".into())),
+            ("dialect", format!("{:?}", self.suite.dialect).to_lowercase()),
+            ("memory-limit", memory_limit.map(|bytes| bytes.to_string()).unwrap_or_default()),
+            ("mode", compilers.fpc.patch.to_string()),
+            ("norun", when(self.suite.build_only, "true".into())),
+            ("opt", words(&compilers.options)),
+            ("repeat", when(repeat > 1, repeat.to_string())),
+            ("retries", when(retries > 0, retries.to_string())),
+            ("runner", words(&runner_args.collect::<Vec<_>>())),
+            ("strict", when(strict, "true".into())),
+            ("timeout", timeout.0.unwrap_or_default().as_secs_f64().to_string()),
+        ];
+        Record {
+            testtool: env!("CARGO_PKG_VERSION").into(),
+            suite: self.project.suite_name(self.suite),
+            started: self.started.clone(),
+            duration_ms: self.began.elapsed().as_millis() as u64,
+            toolchains: toolchains.map(Toolchains::identities).unwrap_or_default(),
+            missing_toolchains: toolchains.map(Toolchains::missing).unwrap_or_default(),
+            options: options
+                .into_iter()
+                .filter(|(_, value)| !value.is_empty())
+                .map(|(name, value)| (name.into(), value))
+                .collect(),
+            selection: chosen.digest.clone(),
+            shard: self.args.select.shard,
+            ..Record::default()
+        }
+    }
+}
+
+/// Runs tasks with the console showing it, and hands each one's results to `collect`.
+pub fn run_tasks(
+    pool: Pool,
+    tasks: &[Task],
+    mut progress: Progress,
+    mut collect: impl FnMut(usize, Vec<TestResult>),
+) -> anyhow::Result<()> {
+    let pool = Pool { announces_starts: progress.has_bar(), ..pool };
+    let ran = pool.run(tasks, |event| match event {
+        Event::Started { task, worker } => {
+            progress.started(worker, tasks[task].job.id(None).as_str())
+        }
+        Event::Finished { task, worker, results } => {
+            progress.finished(worker, tasks[task].job.results_expected(), &results);
+            collect(task, results);
+        }
+    });
+    ran.context("cannot start a worker")
+}

@@ -1,0 +1,93 @@
+//! A comparison, on the console and in `compare.log`.
+
+use std::io::{self, Write};
+
+use super::style::{self, BAD, CAUTION, GOOD, paint};
+use super::{Verbosity, logs, summary};
+use crate::compare::{Comparison, Difference, Kind, Measures, Mover};
+use crate::text;
+
+const KINDS: [(Kind, &str); 8] = [
+    (Kind::Regressed, "regressed"),
+    (Kind::Fixed, "fixed"),
+    (Kind::Changed, "changed"),
+    (Kind::Flaky, "flaky"),
+    (Kind::OnlyOld, "only in old"),
+    (Kind::OnlyNew, "only in new"),
+    (Kind::Skipped, "now skipped"),
+    (Kind::Unskipped, "no longer skipped"),
+];
+
+/// Sorted, and with no times, so that two of them can be diffed.
+pub fn log(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
+    for Difference { id, kind, summary, details } in &comparison.differences {
+        writeln!(out, "[{kind}] {id}")?;
+        logs::indented(&format!("{summary}\n{}", details.load()), out)?;
+    }
+    Ok(())
+}
+
+pub fn console(comparison: &Comparison, strict: bool, verbosity: Verbosity) {
+    let mut differences: Vec<_> = comparison.differences.iter().collect();
+    differences.retain(|difference| verbosity != Verbosity::Quiet || difference.kind.fails(strict));
+    // Regressions last, next to the totals.
+    differences.sort_by_key(|difference| std::cmp::Reverse(difference.kind));
+    let most = if verbosity == Verbosity::Verbose { usize::MAX } else { 12 };
+    for kind in differences.chunk_by(|a, b| a.kind == b.kind) {
+        summary::section(kind.iter().map(|Difference { id, kind, summary, details }| {
+            let colour = match kind {
+                Kind::Fixed => GOOD,
+                kind if kind.fails(strict) => BAD,
+                _ => CAUTION,
+            };
+            let (label, details) =
+                (paint(colour, format!("[{kind}]")), style::quoted(&details.load(), most));
+            format!("{label} {id}\n    {summary}{details}")
+        }));
+    }
+    let mut lines = Vec::new();
+    if verbosity != Verbosity::Quiet {
+        lines.extend(measures(comparison));
+        lines.extend(summary::reuse(comparison.old.results.iter().chain(&comparison.new.results)));
+    }
+    lines.extend(summary::ending(comparison.new.state));
+    let fails = comparison.differences.iter().any(|difference| difference.kind.fails(strict));
+    lines.push(paint(if fails { BAD } else { GOOD }, totals(comparison)));
+    summary::section(lines.into_iter());
+}
+
+pub fn totals(comparison: &Comparison) -> String {
+    let counts = KINDS.iter().map(|(kind, name)| (*kind, comparison.count(*kind), name));
+    let counts = counts.filter(|(kind, count, _)| *count > 0 || *kind <= Kind::Changed);
+    let counts: String = counts.map(|(_, count, name)| format!(", {count} {name}")).collect();
+    format!("{} compared{counts}", text::count(comparison.tests(), "test"))
+}
+
+pub fn measures(comparison: &Comparison) -> Vec<String> {
+    let Measures { binaries, identical, size, size_movers, time, timed_apart, time_movers } =
+        Measures::of(comparison);
+    let movers = |movers: Vec<Mover>, unit: &'static str| {
+        movers.into_iter().map(move |Mover { id, old, new }| {
+            format!("  {:.2}x {id} ({old:.0} -> {new:.0} {unit})", new / old)
+        })
+    };
+    let mut lines = Vec::new();
+    if let Some(size) = size {
+        lines.push(format!("binaries: {identical} of {binaries} identical"));
+        lines.push(format!("binary size: {size:.3}x"));
+        lines.extend(movers(size_movers, "bytes"));
+    }
+    if let Some(time) = time {
+        let meaning = match time.value {
+            _ if timed_apart => {
+                "not timed side by side; compare two compilers with --no-cache to judge it"
+            }
+            _ if !time.is_real => "within the noise",
+            ..1.0 => "faster",
+            _ => "slower",
+        };
+        lines.push(format!("compile time: {:.2}x ({meaning})", time.value));
+        lines.extend(movers(time_movers, "ms"));
+    }
+    lines
+}

@@ -1,0 +1,84 @@
+//! Annotations and the job summary, under GitHub Actions.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::say;
+use crate::record::{Record, TestResult};
+use crate::text;
+
+/// GitHub shows no more annotations than this for a job, and takes 1 MiB of summary.
+const MOST_LISTED: usize = 50;
+
+pub fn publish(record: &Record, headline: &str, suite_root: &Path) -> io::Result<()> {
+    if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
+        return Ok(());
+    }
+    let workspace = std::env::var_os("GITHUB_WORKSPACE").map_or(".".into(), PathBuf::from);
+    let workspace = dunce::canonicalize(workspace).unwrap_or_default();
+    let mut notable: Vec<_> =
+        record.results.iter().filter(|result| result.is_new_failure() || result.flaky).collect();
+    notable.sort_by_key(|result| !result.is_new_failure());
+    for result in notable.iter().take(MOST_LISTED) {
+        let path = suite_root.join(&result.file);
+        say(annotation(result, &text::path(path.strip_prefix(&workspace).unwrap_or(&path))));
+    }
+    match std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
+        Some(path) => {
+            let mut file = fs_err::File::options().append(true).create(true).open(path)?;
+            file.write_all(summary(&notable, headline).as_bytes())
+        }
+        None => Ok(()),
+    }
+}
+
+fn annotation(result: &TestResult, file: &str) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let level = if result.is_new_failure() { "error" } else { "warning" };
+    let title = format!(
+        "{} ({})",
+        result.id,
+        if result.flaky { "flaky".into() } else { result.phase.to_string() }
+    );
+    let message = format!("{}\n{}", result.cause, result.notes());
+    let message = message[..message.floor_char_boundary(2000)].trim_end();
+    format!(
+        "::{level} file={},line={},title={}::{}",
+        property(file),
+        result.line.unwrap_or(1),
+        property(&title),
+        data(message)
+    )
+}
+
+fn summary(notable: &[&TestResult], headline: &str) -> String {
+    let mut markdown = format!("### testtool: {headline}\n\n");
+    if !notable.is_empty() {
+        markdown.push_str("| Test | Phase | Cause |\n| --- | --- | --- |\n");
+    }
+    for result in notable.iter().take(MOST_LISTED) {
+        let flaky = if result.flaky { " (flaky)" } else { "" };
+        _ = writeln!(
+            markdown,
+            "| {} | {}{flaky} | {} |",
+            cell(result.id.as_str()),
+            result.phase,
+            cell(&result.cause)
+        );
+    }
+    if notable.len() > MOST_LISTED {
+        _ = writeln!(markdown, "\nAnd {} more.", notable.len() - MOST_LISTED);
+    }
+    markdown + "\n"
+}
+
+/// Markdown reads no mark-up in a character reference, and links nothing in `<code>`.
+fn cell(text: &str) -> String {
+    let escaped = text.chars().map(|c| match c {
+        c if c.is_ascii_punctuation() && !"./-,".contains(c) => format!("&#{};", u32::from(c)),
+        c => c.into(),
+    });
+    format!("<code>{}</code>", escaped.collect::<String>())
+}

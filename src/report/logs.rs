@@ -1,0 +1,63 @@
+//! `tests.log` and `fail.log`, in the Pascal testtool's format.
+
+use std::io::{self, BufRead, Write};
+
+use crate::model::{TestId, Verdict};
+use crate::record::{Record, TestResult};
+use crate::{pattern, text};
+
+pub const TESTS: &str = "tests.log";
+pub const FAILURES: &str = "fail.log";
+pub const RESULTS: &str = "results.json";
+pub const COMPARISON: &str = "compare.log";
+
+pub fn tests(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    record.results.iter().try_for_each(|result| heading(result, out))
+}
+
+pub fn failures(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    for result in record.results.iter().filter(|result| result.verdict == Verdict::Fail) {
+        heading(result, out)?;
+        let place = result.line.map(|line| format!("line {line}: ")).unwrap_or_default();
+        let kept =
+            if result.kept.is_empty() { String::new() } else { format!("kept in {}", result.kept) };
+        indented(&format!("{place}{}\n{}\n{kept}", result.cause, result.notes()), out)?;
+    }
+    Ok(())
+}
+
+/// The indent is what keeps a test's output from being read as an entry.
+pub(super) fn indented(text: &str, out: &mut dyn Write) -> io::Result<()> {
+    text.lines().filter(|line| !line.is_empty()).try_for_each(|line| writeln!(out, "  {line}"))
+}
+
+fn heading(result: &TestResult, out: &mut dyn Write) -> io::Result<()> {
+    let TestResult { started, verdict, id, phase, exit, flags, cause, .. } = result;
+    write!(out, "[{started}] [{verdict}] {id} phase={phase} exit={exit}")?;
+    if !flags.is_empty() {
+        write!(out, " {flags}")?;
+    }
+    let explains = match verdict {
+        Verdict::Pass => !cause.is_empty() && !result.flaky,
+        Verdict::Skip => flags.is_empty(),
+        _ => false,
+    };
+    let notes = [(result.known, "known"), (result.flaky, "flaky"), (explains, cause)];
+    notes.iter().filter(|(holds, _)| *holds).try_for_each(|(_, note)| write!(out, " ({note})"))?;
+    writeln!(out)
+}
+
+/// The ids in a `fail.log`, ours or the Pascal testtool's.
+pub fn failed_ids(log: impl BufRead) -> io::Result<Vec<TestId>> {
+    let entry = pattern!(r"^\[[^\]]*\] \[FAIL\] (.+?) phase=[a-z-]+ exit=");
+    let mut ids = Vec::new();
+    for line in log.split(b'\n') {
+        let line = line?;
+        let Some(found) = entry.captures(text::strip_bom(&line)) else { continue };
+        let id = text::one_line(&found[1]);
+        // On Windows that program wrote `\`. Ours escapes odd bytes with it, so both are tried.
+        ids.extend(id.contains('\\').then(|| TestId::from(id.replace('\\', "/"))));
+        ids.push(TestId::from(id));
+    }
+    Ok(ids)
+}
