@@ -16,6 +16,9 @@ pub struct Selection {
     pub only: Option<BTreeSet<TestId>>,
 }
 
+/// One chosen result: its id, its test function and its variant.
+type Item<'a> = (TestId, Option<&'a str>, Option<Arc<str>>);
+
 /// Filters ignore letter case, and take `\` for `/`.
 fn folded(text: &str) -> String {
     text.to_lowercase().replace('\\', "/")
@@ -79,12 +82,7 @@ impl Selection {
         jobs
     }
 
-    fn chosen<'a>(
-        &self,
-        file: &str,
-        parts: &'a [String],
-        own_result: bool,
-    ) -> Vec<(TestId, Option<&'a str>, Option<Arc<str>>)> {
+    fn chosen<'a>(&self, file: &str, parts: &'a [String], own_result: bool) -> Vec<Item<'a>> {
         let failed: Option<Vec<_>> = self.only.as_ref().map(|only| {
             let from_here = only.range(TestId::new(file, None, None)..);
             from_here

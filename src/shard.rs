@@ -21,8 +21,9 @@ pub fn assign(jobs: &[Job], suite: &Suite, timings: Option<&Record>, count: usiz
         job.ids().iter().map(|id| known.get(id).map_or(typical, |m| u64::from(*m)).max(1)).sum()
     };
 
-    let needs =
-        |job: &Job| suite.prerequisites(&job.case).into_iter().map(|case| case.id).collect();
+    let needs = |job: &Job| {
+        suite.prerequisites(&job.case).into_iter().map(|earlier| earlier.case.id).collect()
+    };
     let needs: Vec<Vec<String>> = jobs.par_iter().map(needs).collect();
     let groups =
         groups(jobs.iter().map(|job| job.case.id.as_str()).zip(needs.iter().map(Vec::as_slice)));

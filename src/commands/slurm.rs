@@ -246,7 +246,7 @@ impl<'a> Array<'a> {
         )?;
         // `ID`, or `ID;CLUSTER`.
         let job = ByteSlice::lines(answer.as_slice())
-            .last()
+            .next_back()
             .and_then(|line| line.split_str(";").next()?.to_str().ok()?.parse().ok());
         self.jobs.push(job.with_context(|| {
             format!("sbatch answered `{}`, not a job id", text::brief(&answer))
@@ -281,7 +281,7 @@ impl<'a> Array<'a> {
         let output =
             files::read(&self.file(job, index, "out"), crate::limits::SOURCE).unwrap_or_default();
         ByteSlice::lines(output.as_slice())
-            .last()
+            .next_back()
             .map_or("; is this folder shared with the nodes?".into(), |line| {
                 format!("; it said: {}", text::brief(line))
             })

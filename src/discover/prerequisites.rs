@@ -1,4 +1,4 @@
-//! Finds the earlier tests whose library, unit or program a test of Free Pascal's suite uses.
+//! Finds the earlier tests whose products a test of Free Pascal's suite uses.
 //!
 //! dotest runs a folder in name order in one output folder. Here each test builds what it
 //! needs into its own, so tests run in any order and alone.
@@ -8,42 +8,77 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Sidecars, Suite, upstream};
-use crate::model::{Dialect, Form, TestCase};
-use crate::{files, lexer, limits};
+use crate::lexer::{self, Kind};
+use crate::model::{Dialect, Form, Prerequisite, TestCase};
+use crate::{files, limits, pattern};
 
 /// The sources in one folder, by their stem in lower case.
 pub type Neighbours = HashMap<Vec<u8>, PathBuf>;
 
+/// What a source, and the neighbours that it names, lead to.
+#[derive(Default)]
+struct Reach {
+    sources: BTreeMap<PathBuf, TestCase>,
+    /// Strings that look like the name of a data file.
+    data_files: BTreeSet<Vec<u8>>,
+}
+
 impl Suite {
-    /// In the order in which dotest would have built them.
-    pub fn prerequisites(&self, case: &TestCase) -> Vec<TestCase> {
+    /// In the order in which dotest would have come to them.
+    pub fn prerequisites(&self, case: &TestCase) -> Vec<Prerequisite> {
         if self.dialect != Dialect::Dotest {
             return Vec::new();
         }
         let neighbours = self.neighbours.get(case.folder(), || Arc::new(list(case.folder())));
-        let mut needed = BTreeMap::new();
-        let mut seen = BTreeSet::from([&case.path]);
-        let mut pending = mentions(case, &neighbours);
-        while let Some((path, by_name)) = pending.pop() {
-            if seen.contains(path) {
-                continue;
-            }
-            let other =
-                self.read_file(&self.id_of(path), path, &case.language, &Sidecars::new(), false);
-            let Some(other) = other else { continue };
-            let Some(spec) = &other.spec else { continue };
+        let mut reach = self.reach(case, &neighbours);
+        let mut to_run = BTreeSet::new();
+        for sibling in
+            earlier_siblings(case, &neighbours).filter_map(|path| self.neighbour(path, case))
+        {
+            let Some(spec) = &sibling.spec else { continue };
             let needed_after = spec.passes.as_ref().is_some_and(|passes| passes.needed_after);
-            if !needed_after && (other.form == Form::Program || !by_name) {
+            if !needed_after && reach.data_files.is_empty() {
                 continue;
             }
-            seen.insert(path);
-            pending.extend(mentions(&other, &neighbours));
-            // A unit that is a later test, or none, is compiled when it is used.
-            if upstream::is_test_name(path) && *path < case.path && !spec.goal.wants_rejection() {
-                needed.insert(path, other);
+            let theirs = self.reach(&sibling, &neighbours);
+            // A sibling that names the same data file may be the one that writes it.
+            let runs = sibling.form == Form::Program && spec.run().is_some();
+            let feeds_us = runs && !theirs.data_files.is_disjoint(&reach.data_files);
+            if needed_after || feeds_us {
+                to_run.extend(feeds_us.then(|| sibling.path.clone()));
+                reach.sources.extend(theirs.sources);
+                reach.sources.insert(sibling.path.clone(), sibling);
             }
         }
-        needed.into_values().collect()
+        // A unit that is a later test, or none, is compiled when it is used.
+        let is_earlier_test = |other: &TestCase| {
+            let builds = other.spec.as_ref().is_some_and(|spec| !spec.goal.wants_rejection());
+            builds && upstream::is_test_name(&other.path) && other.path < case.path
+        };
+        let earlier = reach.sources.into_values().filter(is_earlier_test);
+        earlier.map(|case| Prerequisite { runs: to_run.contains(&case.path), case }).collect()
+    }
+
+    fn neighbour(&self, path: &Path, of: &TestCase) -> Option<TestCase> {
+        self.read_file(&self.id_of(path), path, &of.language, &Sidecars::new(), false)
+    }
+
+    fn reach(&self, case: &TestCase, neighbours: &Neighbours) -> Reach {
+        let mut reach = Reach::default();
+        let mut pending = mentions(case, neighbours, &mut reach.data_files);
+        while let Some((path, as_file)) = pending.pop() {
+            if *path == case.path || reach.sources.contains_key(path) {
+                continue;
+            }
+            // An identifier can name a unit or a library, but only a string can name a program.
+            if let Some(other) =
+                self.neighbour(path, case).filter(|other| as_file || other.form != Form::Program)
+            {
+                pending.extend(mentions(&other, neighbours, &mut reach.data_files));
+                reach.sources.insert(path.clone(), other);
+            }
+        }
+        reach
     }
 }
 
@@ -57,21 +92,39 @@ fn stem(path: &Path) -> Vec<u8> {
     path.file_stem().unwrap_or_default().as_encoded_bytes().to_ascii_lowercase()
 }
 
-/// The neighbours that a test names in its code or flags (`true`), and its siblings by
-/// name, such as `tw1a` for `tw1b` (`false`).
-fn mentions<'a>(case: &TestCase, neighbours: &'a Neighbours) -> Vec<(&'a PathBuf, bool)> {
+/// `tw1a` and `tw1b` for `tw1c`.
+fn earlier_siblings<'a>(
+    case: &TestCase,
+    neighbours: &'a Neighbours,
+) -> impl Iterator<Item = &'a PathBuf> {
+    let mut family = stem(&case.path);
+    let letter = family.pop().filter(u8::is_ascii_lowercase).unwrap_or(b'a');
+    (b'a'..letter).filter_map(move |earlier| neighbours.get(&[&family[..], &[earlier]].concat()))
+}
+
+/// The neighbours that a source names, each with whether it does so as a file: in a string
+/// without spaces, or in a flag.
+fn mentions<'a>(
+    case: &TestCase,
+    neighbours: &'a Neighbours,
+    data_files: &mut BTreeSet<Vec<u8>>,
+) -> Vec<(&'a PathBuf, bool)> {
     let source = files::read(&case.path, limits::SOURCE).unwrap_or_default().to_ascii_lowercase();
     let flags = case.spec.as_ref().map(|spec| spec.tags.to_lowercase()).unwrap_or_default();
-    let code = lexer::tokens(&source, &case.language.syntax).filter(|token| !token.is_comment());
-    let words = code.map(|token| token.body).chain([flags.as_bytes()]).flat_map(lexer::words);
-    let named = words.filter_map(|word| {
-        neighbours.get(word).or_else(|| neighbours.get(word.strip_prefix(b"lib")?))
-    });
-    let mut mentioned: BTreeSet<_> = named.map(|path| (path, true)).collect();
-    if let [family @ .., letter @ b'b'..=b'z'] = stem(&case.path).as_slice() {
-        let siblings =
-            (b'a'..*letter).filter_map(|earlier| neighbours.get(&[family, &[earlier]].concat()));
-        mentioned.extend(siblings.map(|path| (path, false)));
+    let mut mentioned = BTreeSet::new();
+    let mut add = |text: &[u8], as_file: bool| {
+        let named = |word: &[u8]| {
+            neighbours.get(word).or_else(|| neighbours.get(word.strip_prefix(b"lib")?))
+        };
+        mentioned.extend(lexer::words(text).filter_map(named).map(|path| (path, as_file)));
+    };
+    add(flags.as_bytes(), true);
+    for token in lexer::tokens(&source, &case.language.syntax).filter(|token| !token.is_comment()) {
+        let as_file = token.kind == Kind::String && !token.body.contains(&b' ');
+        add(token.body, as_file);
+        if as_file && pattern!(r"^'[\w-]+\.(txt|dat|tmp|bin|log|ini|out)'$").is_match(token.body) {
+            data_files.insert(token.body.to_vec());
+        }
     }
     mentioned.into_iter().collect()
 }

@@ -47,6 +47,9 @@ impl Planned<'_> {
         let (mut cpu, mut longest_step) = Default::default();
         for Step { role, command } in steps {
             let finished = self.spawn(command, true)?;
+            if *role == Role::Prepare {
+                continue;
+            }
             (cpu, longest_step) = (finished.cpu + cpu, finished.wall.max(longest_step));
             let mut built = self.read_build(&finished);
             let accepted = built.report.status == BuildStatus::Accepted;
@@ -121,7 +124,7 @@ impl Planned<'_> {
 
 fn without_banner(output: &[u8]) -> Vec<u8> {
     let banner = pattern!(
-        r"^(Free Pascal Compiler|\w+ Pascal Compiler version|Copyright|Target OS:|(\(\d+\) )?Closing script )"
+        r"^(\(\d+\) )?(Free Pascal Compiler|\w+ Pascal Compiler version|Copyright|Target OS:|Closing script )|^Hint: .* of reading config file"
     );
     bstr::concat(output.lines_with_terminator().filter(|line| !banner.is_match(line)))
 }

@@ -16,7 +16,7 @@ use steps::Trail;
 
 use crate::cache::Cache;
 use crate::discover::Suite;
-use crate::model::{Job, Outcome, Phase, Plan, Reason, Spec, TestCase, Timeout};
+use crate::model::{Job, Outcome, Phase, Plan, Prerequisite, Reason, Spec, Timeout, Verdict};
 use crate::process::{self, Cancel, Command, Ending, Finished, Limits};
 use crate::record::TestResult;
 use crate::scratch::Workspace;
@@ -58,7 +58,7 @@ pub struct Planned<'a> {
     job: &'a Job,
     spec: &'a Spec,
     work: &'a Path,
-    prerequisites: Vec<TestCase>,
+    prerequisites: Vec<Prerequisite>,
     pub plan: Plan,
 }
 
@@ -87,7 +87,7 @@ impl<'a> Executor<'a> {
             return Err(outcome);
         }
         let mut prerequisites = self.suite.prerequisites(&job.case);
-        prerequisites.retain(|case| {
+        prerequisites.retain(|Prerequisite { case, .. }| {
             case.spec
                 .as_ref()
                 .is_some_and(|spec| judge::conditions(spec, &tool.identity.target, None).is_none())
@@ -137,9 +137,9 @@ impl<'a> Executor<'a> {
 
         let milliseconds = |duration: Duration| duration.as_micros() as f64 / 1e3;
         let share = began.elapsed() / results.len().max(1) as u32;
-        let failed = results.iter().any(|result| {
-            result.verdict == crate::model::Verdict::Fail && result.phase != Phase::Header
-        });
+        let failed = results
+            .iter()
+            .any(|result| result.verdict == Verdict::Fail && result.phase != Phase::Header);
         let kept = (self.options.keep_temp && failed).then(|| crate::text::path(&workspace.keep()));
         for (result, index) in results.iter_mut().zip(0..) {
             result.started.clone_from(&started);

@@ -35,8 +35,8 @@ pub fn read(source: &[u8], findings: &mut Vec<Finding>) -> Vec<Flag> {
 /// dotest matches names by their start, and ignores a rest that does not begin with `=`.
 fn flag(entry: &[u8], line: u32) -> Result<Option<Flag>, Finding> {
     let upper = entry.to_ascii_uppercase();
-    let known = FLAGS.iter().filter(|info| info.is_in(Dialect::Dotest));
-    let Some(info) = known.filter(|info| upper.starts_with_str(info.name)).last() else {
+    let mut known = FLAGS.iter().filter(|info| info.is_in(Dialect::Dotest));
+    let Some(info) = known.rfind(|info| upper.starts_with_str(info.name)) else {
         let name = entry.split_str("=").next().unwrap_or_default().trim_ascii();
         let mend = match flags::nearest(name, Dialect::Dotest) {
             Some(meant) => format!("did you mean %{}?", meant.name),

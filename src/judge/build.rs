@@ -28,7 +28,8 @@ pub fn build(spec: &Spec, built: &Built, file_name: &str) -> Option<Outcome> {
     let (phase, reason) = match report.status.clone() {
         BuildStatus::Accepted if !spec.goal.wants_rejection() => return mismatches(),
         BuildStatus::Accepted => (Phase::Compile, Reason::Accepted),
-        BuildStatus::Rejected => match report.errors().next() {
+        // Without an error, it was a warning that counts as one.
+        BuildStatus::Rejected => match report.errors().chain(&report.diagnostics).next() {
             Some(error) => (Phase::Compile, Reason::Rejected(error.clone())),
             None => (Phase::Compile, Reason::Said("the compiler rejected the file".into())),
         },

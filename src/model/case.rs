@@ -36,6 +36,13 @@ impl TestCase {
     }
 }
 
+/// An earlier test whose products another one uses.
+pub struct Prerequisite {
+    pub case: TestCase,
+    /// It is what its program leaves that is needed.
+    pub runs: bool,
+}
+
 /// What the source builds into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {

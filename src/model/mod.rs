@@ -10,7 +10,8 @@ mod spec;
 
 pub use build::{Binary, BuildReport, BuildStatus, Built, Diagnostic, Severity};
 pub use case::{
-    Dialect, Finding, Form, Gravity, Language, LanguageKind, Strings, Syntax, TestCase,
+    Dialect, Finding, Form, Gravity, Language, LanguageKind, Prerequisite, Strings, Syntax,
+    TestCase,
 };
 pub use id::TestId;
 pub use job::{Job, Work};

@@ -27,8 +27,9 @@ impl Plan {
 
     /// The steps that build, and those after them.
     pub fn phases(&self) -> (&[Step], &[Step]) {
-        let builds =
-            |step: &Step| matches!(step.role, Role::Precompile | Role::Pass | Role::Compile);
+        let builds = |step: &Step| {
+            matches!(step.role, Role::Prepare | Role::Precompile | Role::Pass | Role::Compile)
+        };
         self.steps.split_at(self.steps.partition_point(builds))
     }
 }
@@ -54,6 +55,8 @@ pub struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
+    /// Builds or runs something that the test may need. How it ends does not matter.
+    Prepare,
     /// Builds something that the test needs.
     Precompile,
     /// A whole-program pass that only prepares the next.

@@ -2,20 +2,20 @@
 
 use bstr::ByteSlice;
 
-use crate::model::Plan;
+use crate::model::{Plan, Role};
 
 pub const FILE_NAME: &str = if cfg!(windows) { "repro.cmd" } else { "repro.sh" };
 
-/// After `setup`, it stops at the first command that fails, with that command's status.
+/// It stops at the first command that must not fail and does, with that command's status.
 pub fn script(title: &str, setup: &Plan, plan: &Plan) -> Vec<u8> {
-    let commands = setup.steps.iter().chain(&plan.steps).map(|step| step.command.shell_line());
     let mut script = Vec::from(if cfg!(windows) {
         "@echo off\r\nsetlocal\r\n".into()
     } else {
         format!("#!/bin/sh\n# {title}\n")
     });
-    for (index, command) in commands.enumerate() {
-        let stop = if index < setup.steps.len() {
+    for step in setup.steps.iter().chain(&plan.steps) {
+        let command = step.command.shell_line();
+        let stop = if step.role == Role::Prepare {
             ""
         } else if cfg!(windows) {
             " || exit /b"

@@ -15,7 +15,7 @@ pub use set::{Setting, Toolchains, Unavailable, open, programs};
 pub use tool::{Identity, Tool};
 
 use crate::cache::{Digest, Fingerprints, Inputs, Unknowable, Watched};
-use crate::model::{BuildReport, HarnessReport, Job, Plan, Spec, TestCase, Trace};
+use crate::model::{BuildReport, HarnessReport, Job, Plan, Prerequisite, Spec, Trace};
 use crate::process::{Command, Finished};
 
 /// One job, and the folder that it may write to.
@@ -24,7 +24,7 @@ pub struct Request<'a> {
     pub spec: &'a Spec,
     pub work: &'a Path,
     /// Earlier tests whose products this one uses, in the order to build them.
-    pub prerequisites: &'a [TestCase],
+    pub prerequisites: &'a [Prerequisite],
 }
 
 #[derive(Debug)]

@@ -128,7 +128,11 @@ impl Tool {
         command.env.extend(run.env.iter().cloned());
         command.stdin = run.stdin.clone();
         command.split |= run.checks_output();
-        plan.push(role, if role == Role::Run { command.through(&self.runner) } else { command });
+        plan.push(role, if role == Role::Run { self.through_runner(command) } else { command });
+    }
+
+    pub(super) fn through_runner(&self, program: Command) -> Command {
+        program.through(&self.runner)
     }
 
     /// The compiler's part of a cache key. A script could call anything, so it has none.

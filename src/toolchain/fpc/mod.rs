@@ -99,7 +99,8 @@ impl Fpc {
 
     /// fpc only warns of a mode or modeswitch that it does not know.
     fn try_patch(&self) -> Result<(), String> {
-        let Some(source) = self.patch.apply(b"{$mode fpc}\nbegin end.\n", Path::new("")).source
+        let Some(source) =
+            self.patch.apply(b"{$mode fpc}\nbegin end.\n", Path::new(""), false).source
         else {
             return Ok(());
         };

@@ -77,7 +77,7 @@ impl Patch {
     }
 
     /// `folder` holds the original, and the copy goes on seeing what is in it.
-    pub fn apply(&self, source: &[u8], folder: &Path) -> Patched {
+    pub fn apply(&self, source: &[u8], folder: &Path, always_copy: bool) -> Patched {
         let syntax = Syntax::pascal();
         let landmarks = Landmarks::find(lexer::tokens(source, &syntax), source, folder);
         let mut edits: Vec<Edit> = Vec::new();
@@ -100,7 +100,7 @@ impl Patch {
             let directives: String = self.switches.iter().map(Switch::to_string).collect();
             edits.extend(places.into_iter().map(|at| (at..at, directives.clone().into_bytes())));
         }
-        if edits.is_empty() {
+        if edits.is_empty() && !always_copy {
             return Patched { source: None, options };
         }
         options.extend(["-Fi", "-Fu", "-Fo", "-Fl"].map(|option| joined(option, folder)));
@@ -196,7 +196,7 @@ mod tests {
             switches: switches.iter().map(|switch| switch.parse().unwrap()).collect(),
         };
         patch
-            .apply(source.as_bytes(), Path::new("suite"))
+            .apply(source.as_bytes(), Path::new("suite"), false)
             .source
             .map(|s| String::from_utf8(s).unwrap())
     }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Fpc, starts_with};
-use crate::model::{Form, Passes, Placement, Plan, Role, Spec, TestCase};
+use crate::model::{Form, Passes, Placement, Plan, Prerequisite, Role, Spec, TestCase};
 use crate::process::Command;
 use crate::toolchain::{Request, tool};
 use crate::{files, limits, text};
@@ -44,7 +44,7 @@ impl Fpc {
     pub(super) fn plan_build(&self, request: &Request, plan: &mut Plan) -> io::Result<()> {
         let Request { job, spec, work, prerequisites } = *request;
         let options = self.tool.options(request);
-        for earlier in prerequisites {
+        for Prerequisite { case: earlier, runs } in prerequisites {
             let Some(spec) = &earlier.spec else { continue };
             let build = Build {
                 case: earlier,
@@ -52,7 +52,17 @@ impl Fpc {
                 source: self.as_named(&earlier.path),
                 ours: Vec::new(),
             };
-            self.plan_passes(request, &build, Role::Precompile, plan);
+            self.plan_passes(
+                request,
+                &build,
+                if *runs { Role::Prepare } else { Role::Precompile },
+                plan,
+            );
+            if *runs {
+                let suffix = tool::executable_suffix(&self.tool.identity.target.os);
+                let program = Command::new(named_after(work, &earlier.path, "", suffix), work);
+                plan.push(Role::Prepare, self.tool.through_runner(program));
+            }
         }
         for unit in &spec.precompile {
             // Of the test's own options, only its target: the unit must be loaded, not rebuilt.
@@ -72,12 +82,15 @@ impl Fpc {
             source: self.as_named(&job.case.path),
             ours: Vec::new(),
         };
-        if !self.patch.is_empty() {
+        // fpc cannot open a file whose name is not UTF-8, so it gets a copy that it can.
+        let name = job.case.path.file_name().unwrap_or_default();
+        let is_unopenable = job.case.path.to_str().is_none();
+        if !self.patch.is_empty() || is_unopenable {
             let original = files::read(&job.case.path, limits::SOURCE)?;
-            let patched = self.patch.apply(&original, job.case.folder());
+            let patched = self.patch.apply(&original, job.case.folder(), is_unopenable);
             build.ours = patched.options;
             if let Some(contents) = patched.source {
-                build.source = work.join(job.case.path.file_name().unwrap_or_default());
+                build.source = work.join(&*name.to_string_lossy());
                 plan.files.push(Placement::Write { to: build.source.clone(), contents });
             }
         }
@@ -87,10 +100,10 @@ impl Fpc {
         }
         if !spec.assembly.is_empty() {
             build.ours.push("-a".into());
-            plan.assembly = Some(named_after(work, &job.case.path, "", ".s"));
+            plan.assembly = Some(named_after(work, &build.source, "", ".s"));
         }
         self.plan_passes(request, &build, Role::Compile, plan);
-        self.name_products(&job.case, work, &options, plan);
+        self.name_products(&build, work, &options, plan);
         Ok(())
     }
 
@@ -133,7 +146,8 @@ impl Fpc {
         }
     }
 
-    fn name_products(&self, case: &TestCase, work: &Path, options: &[OsString], plan: &mut Plan) {
+    fn name_products(&self, build: &Build, work: &Path, options: &[OsString], plan: &mut Plan) {
+        let Build { case, source, .. } = build;
         let value = |prefix| {
             let option = options.iter().rfind(|option| starts_with(option, prefix))?;
             Some(text::os_string(&option.as_encoded_bytes()[prefix.len()..]))
@@ -144,7 +158,7 @@ impl Fpc {
             tool::executable_suffix(own_os.as_ref().unwrap_or(&self.tool.identity.target.os));
         let folder =
             value("-FE").map_or(work.to_owned(), |folder| self.working_folder().join(folder));
-        let named = |prefix, suffix| named_after(&folder, &case.path, prefix, suffix);
+        let named = |prefix, suffix| named_after(&folder, source, prefix, suffix);
         plan.products.push(match value("-o").map(PathBuf::from) {
             Some(name) if name.components().count() > 1 => self.working_folder().join(name),
             Some(name) => folder.join(name),

@@ -76,7 +76,7 @@ impl Upstream {
             // `-Ur`, so that no test takes it upon itself to rebuild them.
             let command =
                 fpc.compile(&self.helpers, &["-Ur".into()], fpc.tool.run_options().to_vec());
-            plan.push(Role::Precompile, command.arg(source));
+            plan.push(Role::Prepare, command.arg(source));
         }
         plan
     }

@@ -5,7 +5,7 @@ pub mod output;
 
 use std::io;
 
-use super::{NoPlan, Request, Tool, Toolchain, tool};
+use super::{NoPlan, Request, Tool, Toolchain};
 use crate::model::{BuildReport, Ends, ExpectedText, Form, Goal, HarnessReport, Plan, Role, Work};
 use crate::process::{Command, Finished};
 
@@ -24,7 +24,6 @@ impl Go {
     }
 }
 
-/// Both answer `version` with a line that ends in `linux/amd64` or the like.
 fn identify(mut tool: Tool) -> Result<Tool, String> {
     // Nothing is downloaded unless the user's environment asks for it.
     for (name, value) in [("GOPROXY", "off"), ("GOTOOLCHAIN", "local")] {
@@ -32,11 +31,8 @@ fn identify(mut tool: Tool) -> Result<Tool, String> {
             tool.env.insert(0, (name.into(), value.into()));
         }
     }
-    let answer = tool.ask(&["version"])?;
-    let (version, system) = answer.rsplit_once(' ').unwrap_or_default();
-    let (os, cpu) = system.split_once('/').ok_or("its `version` does not name a system")?;
-    tool.identity.target = tool::target(os, cpu);
-    tool.identity.target.version = version.trim_start_matches("go version go").into();
+    let target = output::read_version(&tool.ask(&["version"])?);
+    tool.identity.target = target.ok_or("its `version` does not name a system")?;
     Ok(tool)
 }
 

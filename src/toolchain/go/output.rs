@@ -4,10 +4,21 @@ use std::io;
 
 use bstr::ByteSlice;
 
-use crate::model::{BuildReport, BuildStatus};
+use crate::model::{BuildReport, BuildStatus, Severity, Target};
 use crate::process::Finished;
 use crate::toolchain::output::{self, Signs, note};
+use crate::toolchain::tool;
 use crate::{pattern, text};
+
+/// Both answer `version` with a line that ends in `linux/amd64` or the like.
+pub fn read_version(answer: &str) -> Option<Target> {
+    let (version, system) = answer.rsplit_once(' ')?;
+    let (os, cpu) = system.split_once('/')?;
+    Some(Target {
+        version: version.trim_start_matches("go version go").into(),
+        ..tool::target(os, cpu)
+    })
+}
 
 /// mvm exits 1 for a compile error, a panic and `os.Exit(1)` alike. It stops at the first
 /// compile error, which is then the first thing that it prints.
@@ -60,7 +71,7 @@ pub fn read_go(code: i32, finished: &Finished) -> io::Result<BuildReport> {
             if &found["message"] != b"too many errors" {
                 let mut diagnostic = output::diagnostic(&found);
                 if code == 0 {
-                    diagnostic.severity = crate::model::Severity::Note;
+                    diagnostic.severity = Severity::Note;
                 }
                 signs.report.add(diagnostic);
             }

@@ -20,14 +20,9 @@ pub struct Mettle {
 
 impl Mettle {
     pub(super) fn open(mut tool: Tool) -> Result<Mettle, String> {
-        let answer = tool.ask(&["--version"])?;
-        let field = |prefix| answer.lines().find_map(|line| line.strip_prefix(prefix));
-        let target = field("target: ").and_then(|target| target.split(' ').next()?.split_once('-'));
-        if let Some((cpu, os)) = target {
-            tool.identity.target = tool::target(os, cpu);
-        }
-        let version = field("mettle ").ok_or("its --version does not begin with `mettle`")?;
-        tool.identity.target.version = version.trim_start_matches('v').into();
+        let target = output::read_version(&tool.ask(&["--version"])?);
+        tool.identity.target =
+            target.ok_or("its --version does not name a version and a target")?;
         Ok(Mettle { tool, installation: OnceLock::new() })
     }
 

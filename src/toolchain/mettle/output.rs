@@ -8,10 +8,11 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 
 use crate::model::{
-    BuildReport, Diagnostic, HarnessReport, PartReport, PartStatus, Severity, Trace,
+    BuildReport, Diagnostic, HarnessReport, PartReport, PartStatus, Severity, Target, Trace,
 };
 use crate::process::Finished;
 use crate::toolchain::output::{self, Signs, note};
+use crate::toolchain::tool;
 use crate::{limits, pattern, text};
 
 /// One line of `--error-format=json`.
@@ -23,6 +24,15 @@ struct JsonDiagnostic {
     message: String,
     file: Option<String>,
     line: Option<u32>,
+}
+
+pub fn read_version(answer: &str) -> Option<Target> {
+    let field = |prefix| answer.lines().find_map(|line| line.strip_prefix(prefix));
+    let (cpu, os) = field("target: ")?.split(' ').next()?.split_once('-')?;
+    Some(Target {
+        version: field("mettle ")?.trim_start_matches('v').into(),
+        ..tool::target(os, cpu)
+    })
 }
 
 pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {

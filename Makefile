@@ -1,0 +1,19 @@
+.PHONY: run test test-slurm bench
+
+# Runs the bundled suite. Naming fpc makes it required.
+run:
+	@scripts/need fpc
+	cargo run --release --locked -- --fpc=fpc
+
+test:
+	@scripts/need fpc cc go
+	cargo test --locked
+
+# Starts a two-node Slurm cluster in a network namespace of its own. Linux only.
+test-slurm:
+	@scripts/need fpc slurmctld slurmd sbatch munged ip
+	scripts/with-slurm-cluster cargo test --locked --offline --test slurm -- --ignored --test-threads=1
+
+bench:
+	@scripts/need fpc cc lit
+	cargo bench --locked --bench speed

@@ -1,0 +1,7 @@
+{ %ERROR="Duplicate identifier" }
+program sanity_error_01;
+var
+  twin: Integer;
+  twin: Char;
+begin
+end.

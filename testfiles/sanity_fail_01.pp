@@ -1,0 +1,5 @@
+{ %FAIL }
+program sanity_fail_01;
+begin
+  undeclared := 1;
+end.

@@ -1,0 +1,109 @@
+//! `testtool compare`.
+
+use crate::support::*;
+
+fn under_new(old: &str, new: &str) -> String {
+    format!("begin {{$ifdef NEW}} {new} {{$else}} {old} {{$endif}} end.")
+}
+
+fn entries(project: &Project) -> Vec<String> {
+    project
+        .read("logs/compare.log")
+        .lines()
+        .filter(|line| line.starts_with('['))
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn each_kind_of_difference_is_named_and_noise_is_not() {
+    let project = Project::with(&[("same.pp", PASSES), ("both_fail.pp", FAILS)]);
+    project.test("regressed.pp", under_new("", "Halt(2)"));
+    project.test("fixed.pp", under_new("x", ""));
+    project.test("output.pp", under_new("WriteLn('a')", "WriteLn('b')"));
+    project.test("code.pp", under_new("Halt(1)", "Halt(2)"));
+    project.test("message.pp", format!("{{ %FAIL }} {}", under_new("x", "y")));
+    project.test(
+        "address.pp",
+        under_new("RunError(9)", "if ParamCount = 7 then WriteLn; RunError(9)"),
+    );
+    project.test("noise.pp", "uses BaseUnix; begin WriteLn(ParamStr(0)); WriteLn(FpGetPid) end.");
+    project.test(
+        "flaky.pp",
+        format!("uses SysUtils; {}", under_new("", "if CreateDir('../once') then Halt(1)")),
+    );
+
+    let ran = project
+        .run(&["compare", "fpc", "fpc", "--new-opt=-dNEW", "--junit=junit.xml", "--html=page.html"])
+        .exits(1);
+    ran.says("| -a\n    | +b")
+        .says("10 tests compared, 1 regressed, 1 fixed, 3 changed, 1 flaky")
+        .says("binaries: 3 of 8 identical");
+    let expected = [
+        "[CHANGED] code.pp",
+        "[FIXED] fixed.pp",
+        "[FLAKY] flaky.pp",
+        "[CHANGED] message.pp",
+        "[CHANGED] output.pp",
+        "[REGRESSED] regressed.pp",
+    ];
+    assert_eq!(entries(&project), expected);
+    assert_eq!(project.read("junit.xml").matches("<failure").count(), 1);
+    assert!(project.read("page.html").contains(r#""status":"REGRESSED""#));
+
+    project.run(&["compare", "fpc", "fpc", "--new-opt=-dNEW", "--filter=output"]).exits(0);
+    project
+        .run(&["compare", "fpc", "fpc", "--new-opt=-dNEW", "--filter=output", "--strict"])
+        .exits(1);
+    project.run(&["compare", "fpc", "fpc", "--strict"]).exits(0).says("8 of 8 identical");
+    assert!(entries(&project).is_empty());
+}
+
+#[test]
+fn a_saved_run_can_be_either_side() {
+    let project = Project::with(&[
+        ("gone.pp", PASSES),
+        ("skipped.pp", PASSES),
+        ("broke.pp", PASSES),
+        ("same.pp", PASSES),
+    ]);
+    project.run(&["--log-dir=old"]).exits(0);
+    std::fs::remove_file(project.root.join("testfiles/gone.pp")).unwrap();
+    project.test("skipped.pp", "{ %SKIP } begin end.");
+    project.test("added.pp", FAILS);
+    project.run(&["compare", "old/results.json", "fpc"]).exits(0);
+    assert_eq!(
+        entries(&project),
+        ["[ONLY-NEW] added.pp", "[ONLY-OLD] gone.pp", "[SKIPPED] skipped.pp"]
+    );
+    project
+        .run(&["compare", "old/results.json", "fpc", "--strict", "--filter=gone", "--filter=same"])
+        .exits(1);
+    project.run(&["compare", "old/results.json", "fpc", "--strict", "testfiles/same.pp"]).exits(0);
+
+    project.test("broke.pp", FAILS);
+    project.run(&["--log-dir=new"]).exits(1);
+    project
+        .run(&["compare", "old/results.json", "new/results.json"])
+        .exits(1)
+        .says("[REGRESSED] broke.pp")
+        .says("no difference was confirmed");
+    project.run(&["compare", "fpc", "old/results.json"]).exits(0).says("[FIXED] broke.pp");
+    project.run(&["compare", "old/results.json", "new/results.json", "--filter=nosuch"]).exits(2);
+    project.run(&["--log-dir=short", "--fail-fast", "-j1"]).exits(1);
+    project
+        .run(&["compare", "old/results.json", "short/results.json"])
+        .exits(2)
+        .says("ended early");
+}
+
+#[test]
+fn in_a_mixed_suite_the_compilers_name_picks_the_toolchain() {
+    let project = Project::with(&[("a.pp", FAILS), ("b.c", "int main(void) { return BROKEN; }")])
+        .configured("[toolchain.cc]");
+    project.script("good", "exec cc -DBROKEN=0 \"$@\"");
+    project.script("cc-bad", "exec cc -DBROKEN=1 \"$@\"");
+    project.run(&["compare", "./good", "./cc-bad"]).exits(1).says("1 test compared, 1 regressed");
+    project.run(&["compare", "./cc-bad", "./good"]).exits(2).says("--toolchain=fpc or cc");
+    project.run(&["compare", "./cc-bad", "./good", "--toolchain=cc"]).exits(0).says("[FIXED] b.c");
+}
