@@ -1,6 +1,7 @@
 //! Supervision on Windows: the child starts suspended, joins a job that dies with us, and
 //! resumes. Anonymous pipes cannot be waited on, so each has a thread.
 
+use std::any::Any;
 use std::io::{self, PipeReader, Read};
 use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::time::{Duration, Instant};
@@ -50,7 +51,7 @@ pub fn supervise(
 ) -> io::Result<(Ending, Duration)> {
     let (command, readers) = command.piped()?;
     let mut child = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
-    let job = child.downcast_ref::<JobObjectChild>().map(|child| child.job_handle().clone());
+    let job = (child.as_ref() as &dyn Any).downcast_ref::<JobObjectChild>().map(|child| child.job_handle().clone());
     let (Some(job), Some(process)) = (job, child.process_handle()) else {
         return Err(io::Error::other("the child did not join a job"));
     };
