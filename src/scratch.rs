@@ -103,11 +103,12 @@ fn claim(base: &Path) -> io::Result<(PathBuf, File)> {
     Ok((folder.keep(), lock))
 }
 
+pub fn is_run_folder(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+}
+
 fn clear_abandoned(base: &Path) {
-    let is_ours = |path: &PathBuf| {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
-    };
-    for folder in entries(base).filter(is_ours) {
+    for folder in entries(base).filter(|path| is_run_folder(path)) {
         match File::options().write(true).open(folder.join(LOCK)) {
             Ok(lock) if lock.try_lock().is_ok() => {
                 entries(&folder).filter(|path| !path.ends_with(LOCK)).for_each(|p| _ = remove(&p));

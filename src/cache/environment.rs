@@ -18,9 +18,10 @@ pub fn digest<'a>(files: impl IntoIterator<Item = &'a Path>) -> Result<Digest, U
     let well_known = pattern!(
         r"(?i)PATH$|FLAGS$|UNITS$|^(LD|DYLD|LC|GCC|RUST|RUSTC|RUSTUP|PPC)_|^(HOME|LANG|TZ|SDKROOT|SOURCE_DATE_EPOCH|LDEMULATION|GNUTARGET)$"
     );
-    let set_by_shells = pattern!(r"^(_|PWD|OLDPWD|SHLVL|LINES|COLUMNS|CI)$");
+    let set_by_callers =
+        pattern!(r"^(_|PWD|OLDPWD|SHLVL|LINES|COLUMNS|CI|MFLAGS)$|MAKEFLAGS$|^(GITHUB|SLURM)_");
     let (known, others): (Vec<_>, Vec<_>) = std::env::vars_os()
-        .filter(|(name, _)| !name.is_empty() && !set_by_shells.is_match(name.as_encoded_bytes()))
+        .filter(|(name, _)| !name.is_empty() && !set_by_callers.is_match(name.as_encoded_bytes()))
         .partition(|(name, _)| well_known.is_match(name.as_encoded_bytes()));
 
     let mut relevant: BTreeSet<&(OsString, OsString)> = known.iter().collect();

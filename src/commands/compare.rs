@@ -15,7 +15,7 @@ use crate::cli::{CompareArgs, Typed};
 use crate::compare::Comparison;
 use crate::config::Words;
 use crate::files::{self, Staged};
-use crate::model::{Job, Language, LanguageKind};
+use crate::model::{Job, Language, LanguageKind, Verdict};
 use crate::process::{self, Cancel, Command};
 use crate::record::{self, Record, State};
 use crate::report::{self, Progress, comparison, github, html, junit, logs};
@@ -57,6 +57,12 @@ pub(super) fn compare(
     comparison::console(&compared, strict, reports.verbosity());
     staged?.into_iter().try_for_each(Staged::commit)?;
     annotated?;
+    let mut tried = compared.old.results.iter().filter(|result| result.verdict != Verdict::Skip);
+    if let Some(first) =
+        tried.next().filter(|first| first.untried && tried.all(|rest| rest.untried))
+    {
+        bail!("the old side built nothing, so no regression could show: {}", first.cause);
+    }
     Ok(match gate.state {
         State::Interrupted => Status::Interrupted,
         _ => Status::failed_if(gate.results.iter().any(|result| result.is_new_failure())),

@@ -258,7 +258,8 @@ impl<'a> Array<'a> {
     fn alive(&self) -> anyhow::Result<HashSet<(u64, usize)>> {
         let jobs: Vec<_> = self.jobs.iter().map(u64::to_string).collect();
         let squeue = Command::new("squeue", Path::new(".")).args([
-            "--noheader", "--all",
+            "--noheader",
+            "--all",
             "--array",
             "--states=all",
             "--format=%F %K %T",

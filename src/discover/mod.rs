@@ -183,30 +183,12 @@ impl Suite {
     ) -> Option<TestCase> {
         let id = self.id_of(folder);
         let source = self.source(&id, folder, language)?;
-        let (mut tests, mut benchmarks, mut digests) = (Vec::new(), Vec::new(), Vec::new());
-        for file in test_files {
-            match files::read_edited(file, limits::SOURCE) {
-                Ok(bytes) => {
-                    let file = header::go::read(&bytes);
-                    tests.extend(file.tests);
-                    benchmarks.extend(file.benchmarks);
-                    digests.extend(digest(&bytes).to_le_bytes());
-                }
-                Err(error) => {
-                    return Some(case(
-                        id,
-                        folder,
-                        language,
-                        Reading::unreadable(format!("{error:#}")),
-                        0,
-                    ));
-                }
-            }
-        }
-        // Benchmarks run only when asked for, so they stand for a folder only when it has no tests.
-        let reading =
-            header::read_package(if tests.is_empty() { benchmarks } else { tests }, &source);
-        Some(case(id, folder, language, reading, digest(&digests)))
+        let read = test_files.iter().map(|file| files::read_edited(file, limits::SOURCE));
+        let (reading, digest) = match read.collect::<Result<Vec<_>, _>>() {
+            Ok(contents) => (header::read_package(&contents, &source), digest(&contents.concat())),
+            Err(error) => (Reading::unreadable(text::one_line(format!("{error:#}"))), 0),
+        };
+        Some(case(id, folder, language, reading, digest))
     }
 }
 

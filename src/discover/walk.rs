@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Suite;
-use crate::{files, text};
+use crate::{files, scratch, text};
 
 #[derive(Default)]
 pub struct Found {
@@ -35,9 +35,9 @@ pub fn walk(suite: &Suite) -> Found {
     for (start, depth) in starts {
         let ignored = suite.ignored.clone();
         let is_walked = move |entry: &DirEntry| {
+            let path = entry.path();
             entry.depth() == 0
-                || !(is_litter(entry.path())
-                    || (entry.file_type().is_dir() && ignored.iter().any(|i| i == entry.path())))
+                || !(is_litter(path) || (entry.file_type().is_dir() && is_ours(path, &ignored)))
         };
         for entry in WalkDir::new(start)
             .follow_links(true)
@@ -81,4 +81,11 @@ impl Found {
 fn is_litter(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     matches!(name, b".tmp" | b".testtool" | b".git" | [b'.', b'#' | b'_', ..])
+}
+
+/// A run's or a reproduction's folder. The folder that it is in may hold the user's tests too.
+fn is_ours(folder: &Path, bases: &[PathBuf]) -> bool {
+    let has_script = || ["repro.sh", "repro.cmd"].iter().any(|name| folder.join(name).exists());
+    bases.iter().any(|base| folder.parent() == Some(base))
+        && (scratch::is_run_folder(folder) || has_script())
 }

@@ -45,11 +45,12 @@ pub fn results(
     options: Options,
 ) -> Vec<TestResult> {
     let case = &job.case;
-    let file_name = case.id.rsplit('/').next().unwrap_or_default();
+    let source = text::path(&case.path);
     let shared = TestResult {
         file: case.id.clone(),
         flags: case.spec.as_ref().map(|spec| spec.tags.trim_start().to_owned()).unwrap_or_default(),
         commands: text::printable(trail.commands.trim_ascii_end()).into(),
+        cut_short: case.spec.as_ref().is_some_and(|spec| spec.cut_short),
         reused: trail.reused,
         source_digest: case.digest,
         ..TestResult::default()
@@ -77,11 +78,12 @@ pub fn results(
             verdict,
             phase,
             exit,
-            line: reasons.iter().find_map(|reason| reason.line(file_name)).or(report.line),
+            line: reasons.iter().find_map(|reason| reason.line(&source)).or(report.line),
             cause: text::brief(shortener.shorten(cause.as_bytes())),
-            details: details(&reasons, &case.path, file_name).into(),
+            details: details(&reasons, &case.path, &source).into(),
             output: shortener.shorten(output).into(),
             leaks: report.leaks.len(),
+            untried: matches!(reasons.first(), Some(Reason::Refused(_) | Reason::Surroundings(_))),
             ..shared.clone()
         };
         if let Some(built) = &trail.built {
@@ -101,7 +103,8 @@ pub fn results(
 }
 
 /// What the one-line cause leaves out: further reasons, their source lines, and diffs.
-fn details(reasons: &[Reason], source: &Path, file_name: &str) -> String {
+fn details(reasons: &[Reason], source: &Path, path: &str) -> String {
+    let file_name = path.rsplit('/').next().unwrap_or_default();
     const MOST_REASONS: usize = 50;
     let quotes_source = |reason: &Reason| {
         matches!(reason, Reason::MissingDiagnostic { .. } | Reason::UnexpectedError(_))
@@ -113,7 +116,7 @@ fn details(reasons: &[Reason], source: &Path, file_name: &str) -> String {
         .flatten();
     let mut details = String::new();
     for reason in reasons.iter().take(MOST_REASONS) {
-        let line = reason.line(file_name);
+        let line = reason.line(path);
         match (reason, line) {
             (Reason::UnexpectedError(elsewhere), None) => {
                 _ = writeln!(details, "unexpected: {elsewhere}")

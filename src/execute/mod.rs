@@ -16,12 +16,14 @@ use steps::Trail;
 
 use crate::cache::Cache;
 use crate::discover::Suite;
-use crate::model::{Job, Outcome, Phase, Plan, Prerequisite, Reason, Spec, Timeout, Verdict};
+use crate::model::{
+    Built, Job, Outcome, Phase, Plan, Prerequisite, Reason, Spec, Timeout, Verdict,
+};
 use crate::process::{self, Cancel, Command, Ending, Finished, Limits};
 use crate::record::TestResult;
 use crate::scratch::Workspace;
 use crate::toolchain::{NoPlan, Request, Toolchain, Toolchains};
-use crate::{clock, judge};
+use crate::{clock, judge, text};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -140,7 +142,7 @@ impl<'a> Executor<'a> {
         let failed = results
             .iter()
             .any(|result| result.verdict == Verdict::Fail && result.phase != Phase::Header);
-        let kept = (self.options.keep_temp && failed).then(|| crate::text::path(&workspace.keep()));
+        let kept = (self.options.keep_temp && failed).then(|| text::path(&workspace.keep()));
         for (result, index) in results.iter_mut().zip(0..) {
             result.started.clone_from(&started);
             result.start_ms = milliseconds(began - self.run_began + share * index);
@@ -165,8 +167,8 @@ impl Planned<'_> {
         self.spec.timeout.unwrap_or(self.executor.options.timeout).0
     }
 
-    fn file_name(&self) -> &str {
-        self.job.case.id.rsplit('/').next().unwrap_or_default()
+    fn judge_build(&self, built: &Built) -> Option<Outcome> {
+        judge::build(self.spec, built, &text::path(&self.job.case.path))
     }
 
     /// `whole` keeps all of the output, for a check.

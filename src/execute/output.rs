@@ -24,36 +24,26 @@ impl Blessings {
 }
 
 impl Planned<'_> {
-    /// Asked only of a program that ended as it should, so a crash is never blessed.
+    /// Asked only of a program that ended as it should, so a crash is never blessed. Nor is
+    /// output that fails another of the test's checks.
     pub(super) fn output_mismatches(&self, run: &RunSpec, finished: &Finished) -> Vec<Reason> {
         let mut reasons = Vec::new();
-        if run.checks_stdout() {
+        if !run.stdout_substrings.is_empty() || !run.checks.is_empty() {
             let stdout = self.normalised(finished.stdout.reader());
             let reader =
                 || stdout.as_ref().map_err(|error| io::Error::other(error.to_string()))?.reader();
-            reasons.extend(
-                run.stdout.as_ref().and_then(|expected| {
-                    self.compare("stdout", expected, &finished.stdout, &stdout)
-                }),
-            );
-            if !run.stdout_substrings.is_empty() {
-                reasons.extend(judge::substrings(
-                    &run.stdout_substrings,
-                    ["%STDOUT_HAS", "%STDOUT_LACKS"],
-                    reader(),
-                ));
-            }
-            if !run.checks.is_empty() {
-                reasons.extend(judge::checks(&run.checks, reader(), |_| false));
-            }
+            let flags = ["%STDOUT_HAS", "%STDOUT_LACKS"];
+            reasons.extend(judge::substrings(&run.stdout_substrings, flags, reader()));
+            reasons.extend(judge::checks(&run.checks, reader(), |_| false));
         }
-        if let Some(expected) = &run.stderr {
-            reasons.extend(self.compare(
-                "stderr",
-                expected,
-                &finished.stderr,
-                &self.normalised(finished.stderr.reader()),
-            ));
+        // A known bug's output is the wrong one.
+        let is_sound = reasons.is_empty() && self.spec.known_bug.is_none();
+        let blessings = self.executor.blessings.filter(|_| is_sound);
+        let streams =
+            [("stdout", &run.stdout, &finished.stdout), ("stderr", &run.stderr, &finished.stderr)];
+        for (stream, expected, actual) in streams {
+            reasons
+                .extend(expected.iter().filter_map(|e| self.compare(stream, e, actual, blessings)));
         }
         reasons
     }
@@ -76,10 +66,10 @@ impl Planned<'_> {
         stream: &'static str,
         expected: &ExpectedText,
         raw: &Capture,
-        normalised: &io::Result<Capture>,
+        blessings: Option<&Blessings>,
     ) -> Option<Reason> {
-        let (name, difference) = match (expected, normalised) {
-            (ExpectedText::Exact(bytes), _) => {
+        let (name, difference) = match expected {
+            ExpectedText::Exact(bytes) => {
                 let name = if bytes.is_empty() {
                     "nothing, which is what its comments expect"
                 } else {
@@ -90,10 +80,10 @@ impl Planned<'_> {
                     raw.reader().and_then(|actual| judge::difference(bytes.as_slice(), actual)),
                 )
             }
-            (ExpectedText::File(path), actual) => {
+            ExpectedText::File(path) => {
                 let name = text::path(path.file_name().unwrap_or_default().as_ref());
-                let actual = actual.as_ref().map_err(|error| io::Error::other(error.to_string()));
-                (name, actual.and_then(|actual| self.compare_or_bless(path, actual)))
+                let actual = self.normalised(raw.reader());
+                (name, actual.and_then(|actual| self.compare_or_bless(path, &actual, blessings)))
             }
         };
         match difference {
@@ -105,13 +95,15 @@ impl Planned<'_> {
         }
     }
 
-    fn compare_or_bless(&self, path: &Path, actual: &Capture) -> io::Result<Option<String>> {
+    fn compare_or_bless(
+        &self,
+        path: &Path,
+        actual: &Capture,
+        blessings: Option<&Blessings>,
+    ) -> io::Result<Option<String>> {
         let difference =
             || judge::difference(self.expected_file(path)?.reader()?, actual.reader()?);
-        // A known bug's output is the wrong one.
-        let Some(Blessings(seen)) =
-            self.executor.blessings.filter(|_| self.spec.known_bug.is_none())
-        else {
+        let Some(Blessings(seen)) = blessings else {
             return difference();
         };
         // Variants share the file: the first to finish writes it, and the others must agree.

@@ -7,10 +7,10 @@ use bstr::ByteSlice;
 
 use super::{Cancelled, Planned, build};
 use crate::cache::{Cache, Digest, Key, Left, Watched};
-use crate::model::{BuildStatus, Built, Placement};
+use crate::model::{BuildStatus, Built, Placement, Substrings};
 use crate::record::Reuse;
 use crate::toolchain::{Caching, Link};
-use crate::{files, scratch};
+use crate::{files, judge, scratch};
 
 struct Linked {
     cpu: Duration,
@@ -116,9 +116,11 @@ impl Planned<'_> {
         Ok(Some(Linked { cpu: finished.cpu, reused: Reuse::Nothing, watched }))
     }
 
-    /// What the build left that a later step may need. `None` if that is not plain files.
+    /// What the build left that a later step may need. `None` if it cannot be moved elsewhere.
     fn worth_keeping(&self, caching: &dyn Caching) -> Option<Vec<PathBuf>> {
         let product = self.product();
+        let lacks = vec![self.work.as_os_str().as_encoded_bytes().to_vec()];
+        let our_folder = Substrings { has: Vec::new(), lacks };
         let mut kept = Vec::new();
         for entry in std::fs::read_dir(self.work).ok()? {
             let entry = entry.ok()?;
@@ -128,7 +130,11 @@ impl Planned<'_> {
             let is_intermediate =
                 caching.intermediates().contains(&files::extension(&path).as_str());
             if Some(&path) == product || !(was_placed || is_intermediate) {
-                kept.push(entry.file_type().ok()?.is_file().then_some(path)?);
+                let is_plain = entry.file_type().ok()?.is_file();
+                // A program that knows this folder's name would look for it in the next run too.
+                let names_folder =
+                    || judge::substrings(&our_folder, [""; 2], std::fs::File::open(&path));
+                kept.push((is_plain && names_folder().is_empty()).then_some(path)?);
             }
         }
         Some(kept)

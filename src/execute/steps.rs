@@ -75,7 +75,7 @@ impl Planned<'_> {
         trail.output = Some(finished.excerpt());
         let as_compiler =
             matches!(finished.ending, Ending::Exited(_)).then(|| self.read_build(&finished));
-        let build = as_compiler.and_then(|built| judge::build(self.spec, &built, self.file_name()));
+        let build = as_compiler.and_then(|built| self.judge_build(&built));
         if let Some(mismatch) = build.clone().filter(|build| build.phase == Phase::Diagnostics) {
             return Ok(same_for_all(self.job, mismatch));
         }
@@ -143,7 +143,7 @@ impl Planned<'_> {
                     built.exit,
                 ))
             }
-            _ => judge::build(self.spec, built, self.file_name()),
+            _ => self.judge_build(built),
         }
     }
 

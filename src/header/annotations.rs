@@ -16,6 +16,17 @@ pub struct Annotations {
 }
 
 impl Annotations {
+    fn add(&mut self, comment: &Token, with_mark: &[u8], tilde: &str) -> Result<(), String> {
+        if let Some((name, expected)) = check_directive(comment) {
+            self.checks.push(check(name, expected, comment.line, &self.checks)?);
+            return Ok(());
+        }
+        for written in with_mark.split_str(tilde).skip(1) {
+            self.diagnostics.extend(diagnostic(written, comment.line, self.diagnostics.last())?);
+        }
+        Ok(())
+    }
+
     pub fn expect_error(&self) -> bool {
         self.diagnostics.iter().any(|expected| expected.severity == Some(Severity::Error))
     }
@@ -27,27 +38,38 @@ pub fn is_annotation(comment: &Token) -> bool {
 
 pub fn read(source: &[u8], syntax: &Syntax, findings: &mut Vec<Finding>) -> Annotations {
     let mut found = Annotations::default();
-    let Some(mark) = &syntax.line_comment else { return found };
-    let tilde = format!("{mark}~");
-    if !source.contains_str(&tilde) && !source.contains_str("CHECK") {
+    if !source.contains(&b'~') && !source.contains_str("CHECK") {
         return found;
     }
-    for comment in lexer::tokens(source, syntax).filter(|token| token.kind == Kind::LineComment) {
-        if let Some((name, expected)) = check_directive(&comment) {
-            match check(name, expected, comment.line, &found.checks) {
-                Ok(check) => found.checks.push(check),
-                Err(problem) => findings.push(Finding::error(comment.line, problem)),
-            }
-            continue;
+    let tilde = format!("{}~", syntax.line_comment.as_deref().unwrap_or("//"));
+    for comment in lexer::tokens(source, syntax).filter(Token::is_comment) {
+        let before = (found.diagnostics.len(), found.checks.len(), findings.len());
+        if comment.kind == Kind::LineComment {
+            let problems = found.add(&comment, &source[comment.span.clone()], &tilde);
+            findings.extend(problems.err().map(|problem| Finding::error(comment.line, problem)));
         }
-        for written in source[comment.span.clone()].split_str(&tilde).skip(1) {
-            match diagnostic(written, comment.line, found.diagnostics.last()) {
-                Ok(expected) => found.diagnostics.extend(expected),
-                Err(problem) => findings.push(Finding::error(comment.line, problem)),
-            }
+        if before == (found.diagnostics.len(), found.checks.len(), findings.len()) {
+            findings.extend(near_miss(&comment, &tilde));
         }
     }
     found
+}
+
+/// A comment that looks like an annotation, and would silently check nothing.
+fn near_miss(comment: &Token, tilde: &str) -> Option<Finding> {
+    let diagnostic = pattern!(r"^[\s/*!]*~\S*?\s*(ERROR|WARNING|NOTE|HINT)");
+    let check = pattern!(r"(?m)^[\s/*!]*CHECK([- ](NEXT|NOT)\b|\s*:)");
+    let form = if diagnostic.is_match(comment.body) {
+        format!("{tilde} ERROR text")
+    } else if check.is_match(comment.body) {
+        format!("{} CHECK: text", tilde.trim_end_matches('~'))
+    } else {
+        return None;
+    };
+    Some(Finding::warning(
+        comment.line,
+        format!("this comment checks nothing; write it like `{form}`"),
+    ))
 }
 
 /// `None` for other uses of `//~`, such as code that an editor commented out.

@@ -146,6 +146,11 @@ impl Key {
         matches!(self, Key::Result | Key::Stdout | Key::StdoutHas | Key::StdoutLacks)
     }
 
+    /// Its value is text to look for.
+    pub fn is_text(self) -> bool {
+        matches!(self, Key::Error | Key::StdoutHas | Key::StdoutLacks)
+    }
+
     pub fn feeds_run(self) -> bool {
         matches!(self, Key::Args | Key::Stdin | Key::Env | Key::Files)
     }

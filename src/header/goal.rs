@@ -35,6 +35,7 @@ pub fn settle(
         let reach =
             Reach { rejects, stops_early, never_runs, has_parts: !outline.parts.is_empty() };
         findings.extend(flags.iter().filter_map(|flag| reach.objection(flag, flags, source)));
+        findings.extend(super::conditions::faults(&spec.conditions, flags));
         findings.extend(reach.unreached(&annotations, find(Key::CheckAsm), source));
     }
 
@@ -51,6 +52,8 @@ pub fn settle(
     }
 
     let is_empty_package = outline.form == Form::Package && outline.parts.is_empty();
+    let would_run = never_runs.is_none() || !outline.parts.is_empty() || spec.trace.is_some();
+    spec.cut_short = source.build_only && stops_early.is_none() && would_run;
     if stops_early.is_some() || source.build_only {
         outline.parts.clear();
         spec.trace = None;
@@ -80,6 +83,10 @@ fn follow_go_conventions(
 ) {
     match outline.marker.clone() {
         Some(Marker::Skip(why)) => return spec.conditions.push(Condition::Never(why)),
+        Some(Marker::Error(_)) if !runs || run.checks_output() || run.ends != Ends::default() => {
+            let message = "an Error: comment is the whole expectation; remove it, or the others";
+            findings.push(Finding::error(1, message));
+        }
         Some(Marker::Error(error)) if outline.form == Form::Program => {
             return run.ends = Ends::WithError(error);
         }
@@ -125,6 +132,14 @@ impl Reach {
             Key::Returns if !has(Key::Trace) => {
                 Some(Finding::error(line, "%RETURNS needs a function to trace; add %TRACE"))
             }
+            Key::Xfail
+                if self.has_parts
+                    && self.stops_early.is_none()
+                    && (self.never_runs.is_none() || has(Key::Trace)) =>
+            {
+                let message = "%XFAIL cannot tell the file's own result from its test functions; split the file";
+                Some(Finding::error(line, message))
+            }
             Key::Trace => self.stops_early.map(|why| Finding::error(line, idle(why))),
             // The Pascal testtool lets %FAIL win over these, and suites rely on it.
             Key::NoRun | Key::CheckbinHas | Key::CheckbinLacks if self.rejects => {
@@ -137,15 +152,6 @@ impl Reach {
                 if self.has_parts && self.stops_early.is_none() =>
             {
                 self.never_runs.map(|why| Finding::error(line, idle(why)))
-            }
-            Key::Cpu | Key::Target => {
-                let opposite = if key == Key::Cpu { Key::SkipCpu } else { Key::SkipTarget };
-                let same = |other: &Flag| {
-                    other.key == opposite && other.value.eq_ignore_ascii_case(&flag.value)
-                };
-                let message =
-                    format!("%{name} and %SKIP{name} skip the test everywhere; remove one");
-                flags.iter().any(same).then(|| Finding::lint(line, message))
             }
             _ if key.checks_run() && is_own => {
                 self.never_runs.map(|why| Finding::error(line, idle(why)))
@@ -178,7 +184,9 @@ impl Reach {
         for file in [&source.stdout_file, &source.stderr_file].into_iter().flatten() {
             let name = crate::text::path(file.file_name().unwrap_or_default().as_ref());
             let unused = |why| format!("{name} is never compared, because {why}; remove it");
-            findings.extend(self.never_runs.map(|why| Finding::warning(1, unused(why))));
+            let finding =
+                if self.stops_early.is_some() { Finding::warning } else { Finding::error };
+            findings.extend(self.never_runs.map(|why| finding(1, unused(why))));
         }
         findings
     }

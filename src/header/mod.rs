@@ -1,9 +1,10 @@
 //! Turns the bytes of a test into what its author expects, or into findings that say why not.
 
 mod annotations;
+mod conditions;
 mod dotest;
 pub mod flags;
-pub mod go;
+mod go;
 mod goal;
 mod native;
 mod outline;
@@ -68,10 +69,20 @@ pub fn read(bytes: &[u8], source: &Source) -> Reading {
     interpret(source, outline::read(bytes, source.language), own, annotations, findings)
 }
 
-/// A folder of Go tests, whose only flags come from rules.
-pub fn read_package(parts: Vec<String>, source: &Source) -> Reading {
+/// A folder of Go tests. One process runs them all, so the flags of any file are the folder's.
+pub fn read_package(test_files: &[Vec<u8>], source: &Source) -> Reading {
+    let (mut tests, mut benchmarks) = (Vec::new(), Vec::new());
+    let (mut own, mut findings) = (Vec::new(), Vec::new());
+    for bytes in test_files {
+        let file = go::read(bytes);
+        tests.extend(file.tests);
+        benchmarks.extend(file.benchmarks);
+        own.extend(native::read(bytes, source.language, &mut findings));
+    }
+    // Benchmarks run only when asked for, so they stand for a folder only when it has no tests.
+    let parts = if tests.is_empty() { benchmarks } else { tests };
     let outline = Outline { form: Form::Package, parts, marker: None, lacks_main: false };
-    interpret(source, outline, Vec::new(), Annotations::default(), Vec::new())
+    interpret(source, outline, own, Annotations::default(), findings)
 }
 
 /// Reads the `flags` of a rule. Unlike a header, a rule has no room for prose or typos.
@@ -116,6 +127,8 @@ fn interpret(
         && findings.is_empty()
         && outline.parts.is_empty()
         && outline.marker.is_none()
+        && source.stdout_file.is_none()
+        && source.stderr_file.is_none()
         && annotations.diagnostics.is_empty()
         && annotations.checks.is_empty()
         && !flags.iter().any(|flag| matches!(flag.key, Key::Fail | Key::NoRun | Key::Error));
@@ -142,6 +155,11 @@ fn fill(flags: &[Flag], context: &Context, findings: &mut Vec<Finding>) -> Draft
         let single = [Key::Timeout, Key::Result, Key::Stdin, Key::Trace, Key::Returns];
         if single.contains(&flag.key) && previous.is_some_and(|p| p.key == flag.key && p != flag) {
             let message = format!("%{name} is given twice, and only the last counts; remove one");
+            findings.push(Finding::warning(flag.line, message));
+        }
+        if matches!(flag.key, Key::CheckbinHas | Key::CheckbinLacks) && value.contains(", ") {
+            let message =
+                format!("in %{name} the space after a comma is searched for too; remove it");
             findings.push(Finding::warning(flag.line, message));
         }
         let equals = if value.is_empty() { "" } else { "=" };

@@ -11,7 +11,7 @@ pub fn read(source: &[u8], language: &Language, findings: &mut Vec<Finding>) -> 
     let Some(last_percent) = source.rfind_byte(b'%') else { return Vec::new() };
     let pascal = language.kind == LanguageKind::Pascal;
     let mut flags = Vec::new();
-    let mut in_header = true;
+    let (mut in_header, mut before_code) = (true, true);
     for token in lexer::tokens(source, &language.syntax) {
         if token.span.start > last_percent {
             break;
@@ -19,22 +19,26 @@ pub fn read(source: &[u8], language: &Language, findings: &mut Vec<Finding>) -> 
             continue;
         } else if !token.is_comment() {
             in_header = false;
+            before_code &= token.kind == Kind::Directive;
         } else if in_header && (!pascal || source[token.span.start] == b'{') {
             if !super::annotations::is_annotation(&token) {
-                flags.extend(parse(token.body, token.line, findings));
+                // Doc comments begin with one mark more.
+                let marks = token.body.iter().take_while(|byte| b"/*!".contains(byte)).count();
+                flags.extend(parse(&token.body[marks..], token.line, findings));
             }
             in_header = !pascal;
         } else {
-            findings.extend(unread_flag(&token, pascal));
+            findings.extend(unread_flag(&token, pascal, before_code));
         }
     }
     flags
 }
 
-fn unread_flag(comment: &Token, pascal: bool) -> Option<Finding> {
-    let rest = comment.body.trim_ascii_start().strip_prefix(b"%")?;
-    let (name, _) = lexer::split_directive(rest);
-    let name = flags::named(&name)?.name;
+/// Among the code, a flag that does not begin its comment is taken for prose.
+fn unread_flag(comment: &Token, pascal: bool, before_code: bool) -> Option<Finding> {
+    let mut words = comment.body.fields().take(if before_code { usize::MAX } else { 1 });
+    let named = |word: &[u8]| flags::named(&lexer::split_directive(word.strip_prefix(b"%")?).0);
+    let name = words.find_map(named)?.name;
     let place = match comment.kind {
         Kind::BlockComment if pascal => "the first { } comment, before any code or directive",
         _ if pascal => "a { } comment at the top of the file",
@@ -55,7 +59,7 @@ pub fn parse(comment: &[u8], line: u32, findings: &mut Vec<Finding>) -> Vec<Flag
     let mut words = Words { rest: comment, line }.peekable();
     while let Some((word, line)) = words.next() {
         let Some(written) = word.strip_prefix(b"%") else { continue };
-        let next = words.peek().map(|(word, _)| *word).unwrap_or_default();
+        let (next, next_line) = words.peek().copied().unwrap_or_default();
         if written.is_empty()
             && let Some(info) = flags::named(next.split_str("=").next().unwrap_or_default())
             && next.starts_with(info.name.as_bytes())
@@ -65,7 +69,7 @@ pub fn parse(comment: &[u8], line: u32, findings: &mut Vec<Finding>) -> Vec<Flag
         }
         match flag(written, line) {
             Ok(flag) => {
-                findings.extend(dropped_word(&flag, next));
+                findings.extend(dropped_word(&flag, next, next_line == line));
                 flags.push(flag);
             }
             Err(finding) => findings.extend(finding),
@@ -85,10 +89,22 @@ fn flag(written: &[u8], line: u32) -> Result<Flag, Option<Finding>> {
         let message = format!("%{name} has no effect in this dialect; use --dialect=dotest");
         return Err(Some(Finding::warning(line, message)));
     }
-    let quotes = value.unwrap_or_default().iter().filter(|byte| **byte == b'"').count();
-    let unquoted = value.unwrap_or_default().replace("\"", "");
+    let written = value.unwrap_or_default();
+    let quotes = written.iter().filter(|byte| **byte == b'"').count();
+    // Messages quote names, so in a text only the outer quotes are ours.
+    let (unquoted, has_odd_quotes) = match written {
+        [b'"', inside @ .., b'"'] if info.key.is_text() => {
+            (inside.to_vec(), inside.contains_str("\\\""))
+        }
+        _ => (written.replace("\"", ""), info.key.is_text() && quotes > 0),
+    };
     let problem = match info.value {
         _ if quotes % 2 == 1 => format!("%{name} has an unclosed quote; close it"),
+        _ if has_odd_quotes => {
+            format!(
+                "%{name} needs its whole text in quotes, and no \\ before those inside: %{name}=\"no \"x\" here\""
+            )
+        }
         Value::None if value.is_some() => format!("%{name} takes no value; write %{name}"),
         Value::Required(_) if unquoted.trim_ascii().is_empty() => {
             format!("%{name} needs a value, such as {}", example())
@@ -106,14 +122,17 @@ fn misspelt(name: &[u8], line: u32) -> Option<Finding> {
 }
 
 /// An unquoted value ends at the first space, and the next word looks like more of it.
-fn dropped_word(flag: &Flag, next: &[u8]) -> Option<Finding> {
+fn dropped_word(flag: &Flag, next: &[u8], on_same_line: bool) -> Option<Finding> {
     let is_option = matches!(next, [b'-', letter, ..] if letter.is_ascii_alphabetic())
         || matches!(next, [b'-', b'-', letter, ..] if letter.is_ascii_alphabetic());
     let (name, value, word) = (flag.key.info().name, text::brief(&flag.value), text::brief(next));
-    let mend = if matches!(flag.key, Key::Opt | Key::Args) && is_option {
-        format!("%{name}=\"{value} {word}\"")
-    } else if !flag.quoted && flag.value.ends_with(b",") && next.first().is_some_and(|c| *c != b'%')
+    let may_continue = !flag.quoted && next.first().is_some_and(|first| *first != b'%');
+    let takes_words = flag.key.is_text() || flag.key == Key::Args;
+    let mend = if (matches!(flag.key, Key::Opt | Key::Args) && is_option)
+        || (takes_words && may_continue && on_same_line)
     {
+        format!("%{name}=\"{value} {word}\"")
+    } else if may_continue && flag.value.ends_with(b",") {
         format!("%{name}={value}{word}")
     } else {
         return None;

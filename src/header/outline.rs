@@ -28,6 +28,13 @@ pub fn read(source: &[u8], language: &Language) -> Outline {
         LanguageKind::Mettle => {
             outline.form = Form::Unit;
             let (mut previous, mut in_test): (&[u8], bool) = (b"", false);
+            // An unclosed comment may have swallowed `main`, and the compiler should say so.
+            let last = lexer::tokens(source, &language.syntax).last();
+            if last.is_some_and(|last| {
+                last.kind == Kind::BlockComment && !source[last.span].ends_with(b"*/")
+            }) {
+                outline.form = Form::Program;
+            }
             for word in code {
                 match (std::mem::replace(&mut previous, word), word) {
                     (b"@", b"test") => in_test = true,

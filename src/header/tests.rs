@@ -78,6 +78,16 @@ fn each_fault_is_found_with_its_line_and_mend() {
         ("{$mode objfpc}\n{ %FAIL }", Warning, 2, "not read here"),
         ("// %FAIL", Warning, 1, "not read here"),
         ("{ %RESULT=1 %RESULT=2 }", Warning, 1, "given twice"),
+        (r#"{ %ERROR="no \"x\"" }"#, Error, 1, r"no \ before"),
+        ("{ %STDOUT_HAS=all passed }", Warning, 1, "write %STDOUT_HAS=\"all passed\""),
+        ("{ %CHECKBIN_LACKS=\"a, b\" }", Warning, 1, "space after a comma"),
+        ("{$mode objfpc}\n{ Refused. %FAIL }", Warning, 2, "not read here"),
+        ("{ %FAIL }\n// ~ ERROR x", Warning, 2, "checks nothing"),
+        ("begin { CHECK: x }", Warning, 1, "checks nothing"),
+        ("// CHECK-NOT x", Warning, 1, "checks nothing"),
+        ("{ %CPU=x86-64 }", Lint, 1, "did you mean x86_64?"),
+        ("{ %TARGET=linux %SKIPTARGET=os2,Linux }", Lint, 1, "everywhere"),
+        ("{ %VERSION=3.2.2 %MAXVERSION=3.2 }", Lint, 1, "everywhere"),
         ("{ %FAIL %NORUN }", Lint, 1, "has no effect"),
     ];
     for (source, gravity, line, mend) in cases {
@@ -101,6 +111,22 @@ fn annotations_point_at_lines_and_imply_a_rejection() {
         found,
         [(Severity::Error, 2, "one"), (Severity::Warning, 2, "two"), (Severity::Note, 1, "")]
     );
+}
+
+#[test]
+fn a_text_keeps_the_quotes_inside_it() {
+    let spec = pascal(r#"{ %ERROR="not found "x"" }"#).spec.unwrap();
+    assert_eq!(spec.diagnostics[0].text, r#"not found "x""#);
+}
+
+#[test]
+fn what_would_go_unchecked_is_neither_a_helper_nor_a_pass() {
+    let unclosed = read_as(LanguageKind::Mettle, Dialect::Testtool, "", b"/* oops\nfn main() {}");
+    assert_eq!(unclosed.form, Form::Program);
+    for flag in ["%FAIL", "%RESULT=3", "%STDOUT_HAS=x"] {
+        let source = format!("// {flag}\npackage main\nfunc main() {{}}\n// Error:\n// boom");
+        assert!(read_as(LanguageKind::Go, Dialect::Testtool, "", source.as_bytes()).spec.is_none());
+    }
 }
 
 #[test]
@@ -160,7 +186,7 @@ proptest! {
 
     #[test]
     fn a_header_means_the_same_however_it_is_laid_out(
-        words in Just(vec!["%NORUN", "%OPT=\"-O2 -Cr\"", "%TIMEOUT=7", "%CPU=a,b", "prose", "50%"]).prop_shuffle(),
+        words in Just(vec!["%NORUN", "%OPT=\"-O2 -Cr\"", "%TIMEOUT=7", "%CPU=arm,avr", "prose", "50%"]).prop_shuffle(),
         gap in "[ \t]{1,3}|\r\n|\n\n",
         before in "(\u{FEFF})?[ \r\n]{0,3}",
         lower in any::<bool>(),
@@ -169,7 +195,7 @@ proptest! {
         let header = if lower { header.replace("%NORUN", "%norun").replace("%CPU", "%cpu") } else { header };
         let reading = pascal(&format!("{before}{{{header}}}\nbegin end."));
         prop_assert_eq!(reading.findings, []);
-        prop_assert_eq!(reading.spec.unwrap().tags, " (%NORUN) (%OPT=-O2 -Cr) (%TIMEOUT=7) (%CPU=a,b)");
+        prop_assert_eq!(reading.spec.unwrap().tags, " (%NORUN) (%OPT=-O2 -Cr) (%TIMEOUT=7) (%CPU=arm,avr)");
     }
 
     #[test]

@@ -4,15 +4,11 @@ use super::diagnostics;
 use crate::model::{BuildStatus, Built, Goal, Outcome, Phase, Reason, Spec};
 use crate::process::Ending;
 
-/// `file_name` tells the test's own diagnostics from those in files that it uses.
-pub fn build(spec: &Spec, built: &Built, file_name: &str) -> Option<Outcome> {
+/// `source` tells the test's own diagnostics from those in files that it uses.
+pub fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
     let Built { report, exit, in_precompile, .. } = built;
     let mismatches = || {
-        Outcome::fail_if(
-            Phase::Diagnostics,
-            *exit,
-            diagnostics::mismatches(spec, report, file_name),
-        )
+        Outcome::fail_if(Phase::Diagnostics, *exit, diagnostics::mismatches(spec, report, source))
     };
     let is_wanted = match report.status {
         _ if *in_precompile => false,
@@ -50,7 +46,7 @@ pub fn build(spec: &Spec, built: &Built, file_name: &str) -> Option<Outcome> {
     let mut outcome =
         Outcome::fail(if *in_precompile { Phase::Precompile } else { phase }, *exit, reason);
     if report.status == BuildStatus::Accepted {
-        outcome.reasons.extend(diagnostics::mismatches(spec, report, file_name));
+        outcome.reasons.extend(diagnostics::mismatches(spec, report, source));
     }
     Some(outcome)
 }

@@ -12,6 +12,9 @@ pub fn checks(
     stream: io::Result<impl BufRead>,
     is_echo: fn(&[u8]) -> bool,
 ) -> Option<Reason> {
+    if checks.is_empty() {
+        return None;
+    }
     let mut matcher = Matcher { rest: checks, lines_since_match: 0 };
     let scan = |mut stream: Box<dyn BufRead>| {
         let mut line = Vec::new();

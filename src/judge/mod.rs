@@ -89,10 +89,13 @@ pub fn known_bug<'a>(spec: &Spec, outcomes: impl Iterator<Item = &'a mut Outcome
     let any_failed = outcomes.iter().any(|outcome| outcome.verdict == Verdict::Fail);
     for outcome in &mut outcomes {
         let not_the_bug = outcome.phase == Phase::Header
-            || matches!(outcome.reasons.first(), Some(Reason::Surroundings(_)));
+            || matches!(
+                outcome.reasons.first(),
+                Some(Reason::Surroundings(_) | Reason::Unchecked { .. })
+            );
         match outcome.verdict {
             Verdict::Fail if !not_the_bug => outcome.verdict = Verdict::Xfail,
-            Verdict::Pass if whole && !any_failed => {
+            Verdict::Pass if whole && !any_failed && !spec.cut_short => {
                 **outcome = Outcome::fail(
                     Phase::UnexpectedPass,
                     outcome.exit,

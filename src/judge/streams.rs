@@ -18,6 +18,9 @@ pub fn substrings(
     flags: [&'static str; 2],
     stream: io::Result<impl Read>,
 ) -> Vec<Reason> {
+    if wanted.is_empty() {
+        return Vec::new();
+    }
     let needles: Vec<_> = wanted.has.iter().chain(&wanted.lacks).collect();
     let found = match stream.and_then(|stream| find_all(&needles, stream)) {
         Ok(found) => found,

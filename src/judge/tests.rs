@@ -82,12 +82,14 @@ fn annotations_and_errors_must_pair_up() {
         all_errors_annotated: true,
         ..Spec::default()
     };
-    let reasons =
-        |errors| build(&spec, &built(BuildStatus::Rejected, errors), "t.pp").unwrap().reasons.len();
+    let reasons = |errors| {
+        build(&spec, &built(BuildStatus::Rejected, errors), "/d/t.pp").unwrap().reasons.len()
+    };
     assert_eq!(reasons(vec![error("d/t.pp", 2, "a bad type"), error("t.pp", 2, "bad name")]), 0);
     assert_eq!(reasons(vec![error("t.pp", 2, "bad type")]), 1);
     assert_eq!(reasons(vec![error("t.pp", 2, "bad type"), error("t.pp", 3, "bad")]), 2);
-    assert_eq!(reasons(vec![error("t.pp", 2, "bad type"), error("u.pp", 2, "bad")]), 2);
+    assert_eq!(reasons(vec![error("t.pp", 2, "bad type"), error("inc/t.pp", 2, "bad")]), 2);
+    assert_eq!(reasons(vec![error("./t.pp", 2, "bad type"), error("t.pp", 2, "bad name")]), 0);
 }
 
 #[test]

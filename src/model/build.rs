@@ -85,6 +85,13 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// `source` is a whole path with `/`. Compilers print any end of it.
+    pub fn is_in(&self, source: &str) -> bool {
+        let file = if cfg!(windows) { self.file.replace('\\', "/") } else { self.file.clone() };
+        let rest = source.strip_suffix(file.trim_start_matches("./"));
+        rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+    }
+
     pub fn file_name(&self) -> &str {
         self.file.rsplit(['/', '\\']).next().unwrap_or_default()
     }

@@ -46,6 +46,14 @@ pub enum Phase {
     UnexpectedPass,
 }
 
+impl Phase {
+    /// A compile alone never gets this far.
+    pub fn follows_build(self) -> bool {
+        use Phase::*;
+        matches!(self, Trace | RunTimeout | RunMemory | Run | Output | Leak | UnexpectedPass)
+    }
+}
+
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(f)
@@ -155,13 +163,13 @@ fn after_colon(text: &str) -> String {
 }
 
 impl Reason {
-    /// The line that it is about, in the test's own source, whose file name is given.
-    pub fn line(&self, file_name: &str) -> Option<u32> {
+    /// The line that it is about, in the test's own source, whose path is given.
+    pub fn line(&self, source: &str) -> Option<u32> {
         match self {
             Reason::Header { line, .. } | Reason::CheckFailed { line, .. } => Some(*line),
             Reason::MissingDiagnostic { line, .. } | Reason::Leaked { line, .. } => *line,
             Reason::Rejected(diagnostic) | Reason::UnexpectedError(diagnostic) => {
-                diagnostic.line.filter(|_| diagnostic.file_name() == file_name)
+                diagnostic.line.filter(|_| diagnostic.is_in(source))
             }
             _ => None,
         }

@@ -28,6 +28,8 @@ pub struct Spec {
     /// Why the test is expected to fail for now.
     pub known_bug: Option<String>,
     pub serial: bool,
+    /// `--norun` took its run away, so a pass says nothing about that.
+    pub cut_short: bool,
     /// The active flags, as the logs echo them.
     pub tags: String,
 }
@@ -78,12 +80,12 @@ pub struct RunSpec {
 }
 
 impl RunSpec {
-    pub fn checks_stdout(&self) -> bool {
-        self.stdout.is_some() || !self.stdout_substrings.is_empty() || !self.checks.is_empty()
-    }
-
     pub fn checks_output(&self) -> bool {
-        self.checks_stdout() || self.stderr.is_some() || matches!(self.ends, Ends::WithError(_))
+        self.stdout.is_some()
+            || !self.stdout_substrings.is_empty()
+            || !self.checks.is_empty()
+            || self.stderr.is_some()
+            || matches!(self.ends, Ends::WithError(_))
     }
 }
 

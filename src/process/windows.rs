@@ -51,7 +51,9 @@ pub fn supervise(
 ) -> io::Result<(Ending, Duration)> {
     let (command, readers) = command.piped()?;
     let mut child = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
-    let job = (child.as_ref() as &dyn Any).downcast_ref::<JobObjectChild>().map(|child| child.job_handle().clone());
+    let job = (child.as_ref() as &dyn Any)
+        .downcast_ref::<JobObjectChild>()
+        .map(|child| child.job_handle().clone());
     let (Some(job), Some(process)) = (job, child.process_handle()) else {
         return Err(io::Error::other("the child did not join a job"));
     };

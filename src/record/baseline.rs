@@ -82,26 +82,20 @@ impl Baseline {
 
     /// Listed tests that no longer fail.
     pub fn mended<'a>(&self, results: &'a [TestResult]) -> Vec<&'a TestId> {
-        let is_mended = |result: &&TestResult| result.verdict == Verdict::Pass && !result.flaky;
-        results
-            .iter()
-            .filter(is_mended)
-            .map(|result| &result.id)
-            .filter(|id| self.entries.contains_key(id))
-            .collect()
+        results.iter().filter(|result| self.is_mended(result)).map(|result| &result.id).collect()
+    }
+
+    fn is_mended(&self, result: &TestResult) -> bool {
+        !result.flaky && self.entries.get(&result.id).is_some_and(|entry| result.mends(entry.phase))
     }
 
     /// Entries for tests that were skipped, flaky or not selected stay as they are.
     pub fn update(&mut self, results: &[TestResult]) {
         for result in results {
-            match result.verdict {
-                Verdict::Fail => {
-                    self.entries.entry(result.id.clone()).or_default().phase = result.phase
-                }
-                Verdict::Pass | Verdict::Xfail if !result.flaky => {
-                    _ = self.entries.remove(&result.id)
-                }
-                _ => {}
+            if result.verdict == Verdict::Fail {
+                self.entries.entry(result.id.clone()).or_default().phase = result.phase;
+            } else if self.is_mended(result) {
+                self.entries.remove(&result.id);
             }
         }
     }

@@ -8,15 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Reuse, TestResult};
 use crate::cache::{self, Key};
-use crate::model::{Job, TestId, Verdict, Work};
+use crate::model::{Job, Phase, TestId, Verdict, Work};
 use crate::{files, limits};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct History(BTreeMap<TestId, Latest>);
 
-/// Failed, milliseconds, and the source's digest: a tuple, to keep the file small.
+/// The phase of a failure, milliseconds, and the source's digest: a tuple, to keep the file small.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Latest(bool, u32, u64);
+struct Latest(Option<Phase>, u32, u64);
 
 impl History {
     /// Each suite has its own, since ids mean nothing across suites.
@@ -34,12 +34,14 @@ impl History {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &TestId> {
-        self.0.iter().filter(|(_, Latest(failed, ..))| *failed).map(|(id, _)| id)
+        self.0.iter().filter(|(_, Latest(failed, ..))| failed.is_some()).map(|(id, _)| id)
     }
 
     /// Remembers failures that only `fail.log` knows of, before that file is replaced.
     pub fn adopt(&mut self, failures: Vec<TestId>) {
-        failures.into_iter().for_each(|id| _ = self.0.entry(id).or_insert(Latest(true, 0, 0)));
+        failures
+            .into_iter()
+            .for_each(|id| _ = self.0.entry(id).or_insert(Latest(Some(Phase::Run), 0, 0)));
     }
 
     /// `jobs` are those that gave these results, where known.
@@ -49,6 +51,9 @@ impl History {
             let of_file = self.0.range(TestId::new(&job.case.id, None, None)..).map(|(id, _)| id);
             let is_stale = |id: &&TestId| match id.within(&job.case.id) {
                 Some((None, _)) => !job.case.has_own_result(),
+                Some((Some(_), _)) if job.case.spec.as_ref().is_some_and(|spec| spec.cut_short) => {
+                    false
+                }
                 Some((Some(_), _)) => {
                     job.case.parts.is_empty() || (job.work != Work::File && job.yields(id))
                 }
@@ -60,13 +65,16 @@ impl History {
             }
         }
         for result in results {
+            let earlier = self.0.get(&result.id);
+            let failure = match result.verdict {
+                Verdict::Fail => Some(result.phase),
+                Verdict::Skip => None,
+                _ => earlier.and_then(|earlier| earlier.0).filter(|phase| !result.mends(*phase)),
+            };
             // A reused build says nothing of how long the next real one takes.
-            let earlier = self.0.get(&result.id).filter(|_| result.reused == Reuse::Build);
-            let milliseconds =
-                (result.duration_ms as u32).max(earlier.map_or(0, |earlier| earlier.1));
-            let latest =
-                Latest(result.verdict == Verdict::Fail, milliseconds, result.source_digest);
-            self.0.insert(result.id.clone(), latest);
+            let at_least = earlier.filter(|_| result.reused == Reuse::Build).map_or(0, |e| e.1);
+            let milliseconds = (result.duration_ms as u32).max(at_least);
+            self.0.insert(result.id.clone(), Latest(failure, milliseconds, result.source_digest));
         }
     }
 
@@ -76,7 +84,7 @@ impl History {
         jobs.sort_by_cached_key(|job| {
             let latest: Vec<_> = job.ids().iter().map(|id| self.0.get(id).copied()).collect();
             let milliseconds: i64 = latest.iter().flatten().map(|latest| i64::from(latest.1)).sum();
-            if latest.iter().flatten().any(|Latest(failed, ..)| *failed) {
+            if latest.iter().flatten().any(|Latest(failed, ..)| failed.is_some()) {
                 (0, milliseconds)
             } else if job.is_serial() {
                 // Together and last, since each makes every worker wait.

@@ -51,6 +51,12 @@ pub struct TestResult {
     pub binary: Option<Binary>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub leaks: usize,
+    /// `--norun` kept it from running.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cut_short: bool,
+    /// It failed for its options or its surroundings, before the compiler judged the source.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub untried: bool,
     /// It both passed and failed in this run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flaky: bool,
@@ -78,6 +84,12 @@ impl TestResult {
     /// A failure that fails the run.
     pub fn is_new_failure(&self) -> bool {
         self.verdict == Verdict::Fail && !self.known
+    }
+
+    /// Whether it shows that an earlier failure in `phase` is gone.
+    pub fn mends(&self, phase: Phase) -> bool {
+        let got_there = !(self.cut_short && phase.follows_build());
+        matches!(self.verdict, Verdict::Pass | Verdict::Xfail) && got_there
     }
 
     /// What a reader wants below the cause.

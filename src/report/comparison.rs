@@ -47,6 +47,8 @@ pub fn console(comparison: &Comparison, strict: bool, verbosity: Verbosity) {
     }
     let mut lines = Vec::new();
     if verbosity != Verbosity::Quiet {
+        lines.push(format!("old: {}", comparison.old.counts()));
+        lines.push(format!("new: {}", comparison.new.counts()));
         lines.extend(measures(comparison));
         lines.extend(summary::reuse(comparison.old.results.iter().chain(&comparison.new.results)));
     }

@@ -161,6 +161,13 @@ pub(super) fn is_native(program: &Path) -> bool {
     read.is_ok() && elf_pe_or_mach_o
 }
 
+/// A package manager's file, which does not lead to the user's own.
+pub(super) fn is_system(path: &Path) -> bool {
+    ["/usr/include", "/usr/lib", "/usr/lib64", "/lib", "/lib64"]
+        .iter()
+        .any(|folder| path.starts_with(folder))
+}
+
 /// Translates Rust's and Go's names for a system into fpc's, which headers use.
 pub(super) fn target(os: &str, cpu: &str) -> Target {
     let cpu = match cpu {

@@ -171,6 +171,48 @@ fn what_cannot_be_known_or_went_wrong_is_never_stored() {
     project.expect(&[], &cases).says("reused 0 of 5");
 }
 
+/// Each case: the configuration, a shell line that sets up a passing test, and one that breaks it.
+#[test]
+fn indirect_inputs_are_watched_or_rule_the_cache_out() {
+    let (cc, rustc) = ("[toolchain.cc]", "[toolchain.rustc]");
+    let custom = |more: &str| {
+        format!(
+            "[toolchain.c]\nextensions = ['c']\ncompile = ['cc', '{{source}}', '-MF', '{{depfile}}', '-o', '{{exe}}', {more}"
+        )
+    };
+    let uses_v = r#"printf '#include "v.h"\nint main(void) { return V; }' > testfiles/t.c"#;
+    let thin = "echo \"char f(void) { return $v; }\" > f.c && cc -c f.c";
+    let cases = [
+        (cc.into(), format!("{uses_v}; echo '#define V 0' > testfiles/v.h; cc testfiles/v.h"), "echo '#define V 1' > testfiles/v.h; cc testfiles/v.h".into()),
+        (custom("'-MMD', '-isystem', 'inc']"), format!("{uses_v}; mkdir inc; echo '#define V 0' > inc/v.h"), "echo '#define V 1' > inc/v.h".into()),
+        (cc.into(), r#"printf 'int main(void) {\n#if __has_include("../x.h")\nreturn 1;\n#endif\n}' > testfiles/t.c"#.into(), "touch x.h".into()),
+        (rustc.into(), r#"printf '// %%FAIL\nfn main() { include_str!("../x.txt"); }' > testfiles/t.rs"#.into(), "touch x.txt".into()),
+        (
+            String::new(),
+            "cd testfiles; echo 'unit u; interface const V = {$ifdef OK} 0 {$else} 1 {$endif}; implementation end.' > u.pas; fpc -dOK u.pas; \
+             echo 'uses u; begin Halt(V) end.' > t.pp".into(),
+            "touch -d 2001-01-01 testfiles/u.pas".into(),
+        ),
+        (
+            "opt = '-Fl.'".into(),
+            format!("v=0; {thin} && ar rcT libf.a f.o; echo '{{$linklib f}} function f: Byte; cdecl; external; begin Halt(f) end.' > testfiles/t.pp"),
+            format!("v=1; {thin}"),
+        ),
+    ];
+    for (config, set_up, change) in cases {
+        let project = Project::with(&[]).configured(&config);
+        project.tool("sh", &["-ec", &set_up]);
+        (0..2).for_each(|_| _ = project.run(&[]).exits(0));
+        project.tool("sh", &["-ec", &change]);
+        project.run(&[]).exits(1);
+    }
+
+    let project = Project::with(&[]).configured(&custom(r#"'-MD', '-DTMP="{tmp}"']"#));
+    project
+        .test("t.c", "#include <stdio.h>\nint main(void) { return !fopen(TMP \"/made\", \"w\"); }");
+    (0..3).for_each(|_| _ = project.run(&[]).exits(0));
+}
+
 #[test]
 fn a_damaged_store_is_a_miss_and_a_full_one_is_trimmed() {
     let project = Project::with(&[("a.pp", "{ %RESULT=3 } begin Halt(3) end.")]);

@@ -57,6 +57,10 @@ fn each_kind_of_difference_is_named_and_noise_is_not() {
         .exits(1);
     project.run(&["compare", "fpc", "fpc", "--strict"]).exits(0).says("8 of 8 identical");
     assert!(entries(&project).is_empty());
+    project
+        .run(&["compare", "fpc", "fpc", "--opt=-Zzz"])
+        .exits(2)
+        .says("the old side built nothing");
 }
 
 #[test]

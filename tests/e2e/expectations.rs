@@ -137,6 +137,7 @@ fn blessing_writes_only_what_a_sound_run_printed() {
             ("stale.pp", prints, "PASS run"),
             ("fine.pp", prints, "PASS run"),
             ("plain.pp", prints, "PASS run"),
+            ("wrong.pp", &format!("{{ %STDOUT %STDOUT_HAS=ok }} {prints}"), "FAIL output"),
             ("asks.c", &c_printing("%STDOUT", "new\\n"), "PASS run"),
             ("crash.pp", "begin WriteLn('new'); RunError(216) end.", "FAIL run"),
             ("slow.pp", "{ %TIMEOUT=2 } uses BaseUnix; begin FpPause end.", "FAIL run-timeout"),
@@ -148,7 +149,7 @@ fn blessing_writes_only_what_a_sound_run_printed() {
     let contents = ["stale", "asks", "fine", "crash", "slow"]
         .map(|name| project.read(&format!("testfiles/{name}.stdout")));
     assert_eq!(contents, ["new\n", "new\n", "new\r\n", "old\n", "old\n"]);
-    assert!(!project.has("testfiles/plain.stdout"));
+    assert!(!project.has("testfiles/plain.stdout") && !project.has("testfiles/wrong.stdout"));
 
     project.test("stale.pp", "begin {$ifdef A} Write('a') {$endif} end.");
     project
@@ -268,7 +269,7 @@ fn lint_finds_faults_without_a_compiler() {
     let project = Project::with(&[("gone.stdout", ""), ("fine.pp", PASSES), ("fine.stdout", "")]);
     project.test(
         "a.pp",
-        "{ %NORUN %FAIL\n %TIMOUT=1 %OPT=-O1 -Cr\n %PRECOMPILE=u.pas }\nbegin { %CPU=x } end.",
+        "{ %NORUN %FAIL\n %TIMOUT=1 %OPT=-O1 -Cr\n %PRECOMPILE=u.pas }\nbegin { %CPU=arm } end.",
     );
     project.test("b.pp", "{ %FILES=nosuch } begin end.");
     project.test("c.go", "// %RESULT=x\npackage main\nfunc main() {}");

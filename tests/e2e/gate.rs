@@ -28,6 +28,20 @@ fn a_baseline_lets_only_known_failures_through() {
 }
 
 #[test]
+fn compiling_only_mends_only_what_did_not_compile() {
+    let project = Project::with(&[
+        ("run.pp", FAILS),
+        ("build.pp", "x"),
+        ("bug.pp", &format!("{{ %XFAIL }} {FAILS}")),
+    ]);
+    project.run(&["--baseline=known", "--update-baseline"]).exits(0);
+    project.test("build.pp", PASSES);
+    project.run(&["--norun", "--baseline=known", "--update-baseline"]).exits(0).says("3 passed");
+    assert!(project.read("known").ends_with("\n\nrun.pp phase=run\n"));
+    assert_eq!(project.run(&["--list", "--only-failed"]).lines(), ["run.pp"]);
+}
+
+#[test]
 fn a_pass_on_retry_is_flaky_everywhere() {
     let project = Project::with(&[
         ("once.sh", "! mkdir ../tried"),

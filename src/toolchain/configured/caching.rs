@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use walkdir::WalkDir;
 
 use super::Configured;
-use crate::cache::{Digest, Fingerprints, Inputs, Key, Unknowable, Watched};
+use crate::cache::{self, Digest, Fingerprints, Inputs, Key, Unknowable, Watched};
 use crate::config::Placeholder;
 use crate::model::BuildReport;
 use crate::process::{self, Command};
@@ -19,28 +20,32 @@ const SEARCH_DEPTH: usize = 6;
 impl Configured {
     fn installation(&self, prints: &Fingerprints) -> Result<Digest, Unknowable> {
         let compiler = self.tool.fingerprint(prints)?;
-        let mut paths: Vec<_> =
-            self.config.inputs.iter().flatten().map(|path| self.base.join(path)).collect();
+        let libraries = self.shared_libraries();
+        let own_libraries =
+            libraries.iter().map(PathBuf::as_path).filter(|path| !tool::is_system(path));
+        let environment = cache::environment::digest(own_libraries)?;
+        let mut paths = libraries;
         for query in self.config.input_queries.iter().flatten() {
             let (program, args) = query.split_first().ok_or(Unknowable)?;
-            let command = Command {
-                program: self.program(program.into()),
-                ..self.tool.command(&self.tool.root)
-            };
+            let program = self.program(program.into());
+            let command =
+                Command { program: program.clone(), ..self.tool.command(&self.tool.root) };
             let answer =
                 process::ask(&command.args(args), &self.tool.cancel).map_err(|_| Unknowable)?;
-            let answer = text::os_string(&answer);
-            match which::which(&answer) {
-                Ok(program) if !tool::is_native(&program) => return Err(Unknowable),
-                found => paths.push(found.unwrap_or(answer.into())),
+            for path in [program, text::os_string(&answer).into()] {
+                match which::which(&path) {
+                    Ok(program) if !tool::is_native(&program) => return Err(Unknowable),
+                    found => paths.push(found.unwrap_or(path)),
+                }
             }
         }
-        paths.extend(self.shared_libraries());
-        let with_installed_parts =
-            |path: &PathBuf| [path.clone(), path.join("bin"), path.join("lib")];
-        let watched: Vec<_> =
-            paths.iter().flat_map(with_installed_parts).map(|p| Watched::Stamps(p, 1)).collect();
-        Ok(Key::of((compiler, prints.digest(&watched)?, format!("{:?}", self.config))))
+        // An answer may be a whole installation, with manuals that need no watching.
+        let parts = |path: &PathBuf| [path.clone(), path.join("bin"), path.join("lib")];
+        let mut watched: Vec<_> =
+            paths.iter().flat_map(parts).map(|path| Watched::Stamps(path, 1)).collect();
+        let declared = self.config.inputs.iter().flatten();
+        watched.extend(declared.map(|path| Watched::Stamps(self.base.join(path), usize::MAX)));
+        Ok(Key::of((compiler, environment, prints.digest(&watched)?, format!("{:?}", self.config))))
     }
 
     /// A compiler under development often keeps its substance in libraries.
@@ -66,7 +71,7 @@ impl Caching for Configured {
         let command = self.compile_command(request)?;
         // What the linker, a plug-in or a file of options brings is in no dependency file.
         let hides_inputs = pattern!(
-            r"^(-[lLBT]|-W[lap],|-X|@|--?(extern|sysroot|specs)|-f(plugin|profile|use-ld|sanitize)|-C ?link|link-arg|linker=)|=native$"
+            r"^(-[lLBT]|-W[lap],|-X|-MM|@|--?(extern|sysroot|specs)|-f(plugin|profile|use-ld|sanitize)|-C ?link|link-arg|linker=)|=native$"
         );
         if command.program != self.tool.program
             || command.args.iter().any(|arg| hides_inputs.is_match(arg.as_encoded_bytes()))
@@ -98,6 +103,11 @@ impl Caching for Configured {
                 }
             }
         }
+        if searched.iter().any(|folder| {
+            self.has_precompiled_header.get(folder, || has_precompiled_header(folder))
+        }) {
+            return Err(Unknowable);
+        }
         let searched = searched.into_iter().map(|folder| Watched::Names(folder, SEARCH_DEPTH));
         inputs.key.add(prints.digest(&searched.collect::<Vec<_>>())?);
         Ok(inputs)
@@ -111,8 +121,15 @@ impl Caching for Configured {
         &self,
         request: &Request,
         _: &Inputs,
-        _: &BuildReport,
+        report: &BuildReport,
     ) -> Result<Vec<Watched>, Unknowable> {
+        // No dependency file lists what was not there.
+        let missing = pattern!(
+            r"(?i)no such file|file not found|(could ?n.?t|cannot|can't) (read|open|find (crate|file))"
+        );
+        if report.errors().any(|error| missing.is_match(error.message.as_bytes())) {
+            return Err(Unknowable);
+        }
         let cwd = self.compile_command(request)?.cwd;
         let depfile = self.value(Placeholder::Depfile, request);
         let depfile = files::read(depfile.as_ref(), limits::SOURCE).map_err(|_| Unknowable)?;
@@ -120,24 +137,28 @@ impl Caching for Configured {
             prerequisites(&depfile)?.into_iter().map(|path| cwd.join(path)).collect();
         let mut watched = BTreeSet::from([Watched::Names("/usr/local/include".into(), 2)]);
         for path in read {
-            if path.starts_with(request.work) || (!is_system(&path) && reads_more(&path)?) {
+            if path.starts_with(request.work) || (!tool::is_system(&path) && reads_more(&path)?) {
                 return Err(Unknowable);
             }
-            watched.insert(Watched::Names(files::folder_of(&path).into(), 1));
+            let depth = if tool::is_system(&path) { 1 } else { SEARCH_DEPTH };
+            watched.insert(Watched::Names(files::folder_of(&path).into(), depth));
             watched.insert(Watched::Contents(path));
         }
         Ok(watched.into_iter().collect())
     }
 }
 
-fn is_system(path: &Path) -> bool {
-    path.starts_with("/usr/include") || path.starts_with("/usr/lib")
+/// The compiler reads it in place of a header, and then lists neither.
+fn has_precompiled_header(folder: &Path) -> bool {
+    let mut entries = WalkDir::new(folder).max_depth(SEARCH_DEPTH).into_iter().flatten();
+    entries.any(|entry| matches!(files::extension(entry.path()).as_str(), "gch" | "pch"))
 }
 
-/// The clock, a file that only the assembler opens, or a library that the source asks for.
+/// The clock, a file that need not exist or that only the assembler opens, or a library that the source asks for.
 fn reads_more(path: &Path) -> Result<bool, Unknowable> {
     let source = files::read(path, limits::SOURCE).map_err(|_| Unknowable)?;
-    Ok(pattern!(r"__(DATE|TIME|TIMESTAMP)__|\.incbin|\.include|#\[link\b").is_match(&source))
+    Ok(pattern!(r"__(DATE|TIME|TIMESTAMP)__|__has_(include|embed)|\.incbin|\.include|#\[link\b")
+        .is_match(&source))
 }
 
 /// The files to the right of the colons in a Makefile rule.

@@ -11,6 +11,7 @@ use super::output::{self, Signs, note};
 use super::{Caching, NoPlan, Request, Tool, Toolchain, tool};
 use crate::cache::{Digest, Unknowable};
 use crate::config::{Placeholder, Template, ToolchainConfig};
+use crate::memo::Memo;
 use crate::model::{BuildReport, BuildStatus, Goal, Plan, Role};
 use crate::pattern;
 use crate::process::{Command, Finished};
@@ -21,6 +22,7 @@ pub struct Configured {
     /// The folder of `testtool.toml`.
     base: PathBuf,
     installation: OnceLock<Result<Digest, Unknowable>>,
+    has_precompiled_header: Memo<PathBuf, bool>,
 }
 
 impl Configured {
@@ -38,7 +40,13 @@ impl Configured {
             let answer = tool.ask(&args.iter().map(String::as_str).collect::<Vec<_>>())?;
             tool.identity.target.version = answer.lines().next().unwrap_or_default().into();
         }
-        Ok(Configured { tool, config, base: base.into(), installation: OnceLock::new() })
+        Ok(Configured {
+            tool,
+            config,
+            base: base.into(),
+            installation: OnceLock::new(),
+            has_precompiled_header: Memo::default(),
+        })
     }
 
     /// The compiler where a command names it; any other program as the configuration spells it.

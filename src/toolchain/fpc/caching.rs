@@ -158,7 +158,10 @@ impl Fpc {
             implicit_units.extend(folder.units());
             // Beside a compiler under development lie its own sources, with names like
             // `parser` and `link`. Should a test really use one, `revealed` finds out.
-            if Some(path) == found.own_folder.as_ref() && *path != cwd {
+            if Some(path) == found.own_folder.as_ref()
+                && *path != cwd
+                && folder.units().next().is_none()
+            {
                 key.add(&folder.sources);
             } else if !folder.sources.is_empty() {
                 source_folders.push(folder);
@@ -245,6 +248,12 @@ impl Caching for Fpc {
                     names.flat_map(|name| include_folders.iter().map(move |f| f.join(&name))),
                 );
             }
+        }
+        if !ambient.is_empty() {
+            // fpc goes by the time of a source to choose between it and its compiled unit.
+            let stamps: Vec<_> =
+                inputs.files().filter(|path| *path != job.case.path).map(Stamp::of).collect();
+            inputs.key.add(stamps);
         }
         Ok(inputs)
     }

@@ -3,13 +3,14 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
 use crate::cache::{self, Key, Unknowable, Watched};
 use crate::process::Command;
-use crate::toolchain::{Link, LinkInputs};
+use crate::toolchain::{Link, LinkInputs, tool};
 use crate::{files, limits, pattern, text};
 
 /// `None` unless the script holds exactly one command. `compiler` gives folder and environment.
@@ -71,6 +72,9 @@ fn inputs(command: &Command, work: &Path) -> Result<LinkInputs, Unknowable> {
     let mut stamped = BTreeSet::new();
     for library in libraries {
         for candidate in folders.iter().filter(|f| !f.starts_with(work)).map(|f| f.join(&library)) {
+            if leads_elsewhere(&candidate) {
+                return Err(Unknowable);
+            }
             stamped.extend(named_by_linker_script(&candidate, &folders));
             stamped.insert(candidate);
         }
@@ -78,6 +82,16 @@ fn inputs(command: &Command, work: &Path) -> Result<LinkInputs, Unknowable> {
     let stamped = stamped.into_iter().map(|path| Watched::Stamps(path, 0));
     let shared = shared.into_iter().map(Watched::Contents).chain(stamped).collect();
     Ok(LinkInputs { own: own.digest(), shared })
+}
+
+/// A thin archive holds only the names of objects, and a shared library may need others.
+fn leads_elsewhere(library: &Path) -> bool {
+    let mut magic = [0; 4];
+    let mut read = || files::open(library, u64::MAX)?.0.read_exact(&mut magic);
+    !tool::is_system(library)
+        && read().is_ok()
+        && matches!(&magic, b"!<th" | b"\x7FELF")
+        && files::extension(library) != "o"
 }
 
 /// The C library's start-up objects, which fpc finds along the library path.

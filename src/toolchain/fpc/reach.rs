@@ -25,8 +25,9 @@ const CONSTANT_MACROS: &str = "currentroutine file fpcdate fpctarget fpctargetcp
 
 /// The names that a source gives to `{$I}`.
 pub fn includes(source: &[u8]) -> Result<Vec<Vec<u8>>, Unknowable> {
-    // `uses a in 'path'`, perhaps with a comment or directive before the path.
-    if pattern!(r#"(?i)\bin\s*(['"`#{]|\(\*|//)"#).is_match(source) {
+    // `uses a in 'path'`. A plain word there is found like any other unit's name.
+    let after_in = pattern!(r#"(?i)\bin\s*(?:(?<plain>'\w*'[\s;,)]|"\w*"[\s;,)])|['"`{]|\(\*|//)"#);
+    if after_in.captures_iter(source).any(|found| found.name("plain").is_none()) {
         return Err(Unknowable);
     }
     let mut includes = Vec::new();
@@ -54,6 +55,8 @@ pub fn includes(source: &[u8]) -> Result<Vec<Vec<u8>>, Unknowable> {
             (b"define", _) if pattern!(r#"(?is):=.*(['"`#]|\bin\b)"#).is_match(argument) => {
                 return Err(Unknowable);
             }
+            // The link names the library, and that is where it is watched.
+            (b"linklib", _) if argument.iter().all(|byte| lexer::is_word(*byte)) => {}
             _ if listed(SELF_CONTAINED, &name) => {}
             _ if pattern!(r"(?i)^(on|off|default|\d+)$").is_match(argument) && name != b"l" => {}
             _ => return Err(Unknowable),
@@ -74,7 +77,7 @@ mod tests {
     #[test]
     fn includes_are_found_and_other_reads_are_unknowable() {
         let plain =
-            b"{$mode objfpc}{$I-}{$R+,Q-}{$inline on}{$I %LINE%} {$i a.inc} (*$INCLUDE '..\\b'*)";
+            b"{$mode objfpc}{$I-}{$R+,Q-}{$inline on}{$linklib c} for c in 'ab' do{$I %LINE%} {$i a.inc} (*$INCLUDE '..\\b'*)";
         assert_eq!(includes(plain).unwrap(), [&b"a.inc"[..], b"../b"]);
         for source in [
             "{$I %DATE%}",
@@ -83,7 +86,7 @@ mod tests {
             "{$I *.inc}",
             "{$L a.o}",
             "{$R a.res}",
-            "{$linklib z}",
+            "{$linklib ../libz.a}",
             "{$unitpath lib}",
             "{$newfangled data.bin}",
             "uses a in 'x/a.pp';",

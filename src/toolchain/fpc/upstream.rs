@@ -37,8 +37,10 @@ impl Upstream {
         };
         let objects = root.join("test/cg/obj").join(&target.os).join(&target.cpu);
         // The linker knows the system's libraries, but not where gcc keeps its own.
-        let libraries = installed.library_folders.iter().filter(|folder| holds_libraries(folder));
-        let options = (units.iter().map(|folder| ("-Fu", folder)))
+        let libraries =
+            installed.library_folders.iter().rev().filter(|folder| holds_libraries(folder));
+        // fpc puts each path of an options file in front of those before it.
+        let options = (units.iter().rev().map(|folder| ("-Fu", folder)))
             .chain(libraries.map(|folder| ("-Fl", folder)))
             .chain([("-Fo", &objects)])
             .map(|(option, folder)| {

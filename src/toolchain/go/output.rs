@@ -34,7 +34,11 @@ pub fn read_mvm(code: i32, finished: &Finished) -> BuildReport {
     let usage = pattern!(
         r"^(open .*\.go: |.*: not a package directory|flag provided but not defined|no \*_test\.go files|loading .*: )"
     );
-    if let Some(found) = error.captures(first).filter(|_| code == 1) {
+    // Only its scanner names no file, and a program may well print `12:30: oops`.
+    let of_the_scanner = pattern!(r"^\d+:\d+: .*(terminated|illegal|invalid|unexpected)");
+    let is_the_programs =
+        pattern!(r"^\d+:\d+: ").is_match(first) && !of_the_scanner.is_match(first);
+    if let Some(found) = error.captures(first).filter(|_| code == 1 && !is_the_programs) {
         report.status = BuildStatus::Rejected;
         report.add(output::diagnostic(&found));
     } else if code != 0 && usage.is_match(first) {

@@ -83,12 +83,7 @@ impl Caching for Mettle {
                 if name.contains(&b'\\') || (name.starts_with(b"std/") && name.contains_str("..")) {
                     return Err(Unknowable);
                 }
-                let in_stdlib = |home: &std::path::PathBuf| {
-                    home.join(text::os_string(&name)).with_extension("mettle").is_file()
-                };
-                if !(name.starts_with(b"std/") && self.homes_of("stdlib").iter().any(in_stdlib)) {
-                    pending.extend(self.candidates(&name, &path, &mut inputs)?);
-                }
+                pending.extend(self.candidates(&name, &path, &mut inputs)?);
             }
         }
         Ok(inputs)
