@@ -1,23 +1,24 @@
-//! `testtool compare`: works out what the two sides are, and publishes their differences.
+//! `testtool compare`: sets up the two sides, and publishes their differences.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 
 use super::choose::{self, Chosen};
+use super::compilers::{self, Compilers};
 use super::confirm::{self, Side};
 use super::project::Project;
-use super::session::{self, Compilers, Session};
+use super::session::Session;
+use super::sides::{is_saved, language_of, load, narrow, toolchain_of};
 use super::slurm::{self, ShardReport};
 use super::{Status, publish};
 use crate::cli::{CompareArgs, Typed};
 use crate::compare::Comparison;
 use crate::config::Words;
 use crate::files::{self, Staged};
-use crate::model::{Job, Language, LanguageKind, Verdict};
-use crate::process::{self, Cancel, Command};
-use crate::record::{self, Record, State};
+use crate::model::{LanguageKind, Verdict};
+use crate::process::Cancel;
+use crate::record::{self, State};
 use crate::report::{self, Progress, comparison, github, html, junit, logs};
 
 pub(super) fn compare(
@@ -69,29 +70,6 @@ pub(super) fn compare(
     })
 }
 
-/// By its name, or by not being a program.
-fn is_saved(side: &Path) -> bool {
-    files::extension(side) == "json"
-        || (side.is_file()
-            && which::which(Path::new(".").join(side)).is_err()
-            && which::which(side).is_err())
-}
-
-fn load(path: &Path, options: &[Words]) -> anyhow::Result<Record> {
-    ensure!(
-        options.is_empty(),
-        "{} is a saved run, so it cannot take other options",
-        path.display()
-    );
-    let record = Record::load(path)?;
-    ensure!(
-        record.state == State::Complete,
-        "{} is of a run that ended early, so it would hide regressions",
-        path.display()
-    );
-    Ok(record)
-}
-
 fn of_saved_runs(project: &Project, args: &CompareArgs) -> anyhow::Result<Comparison> {
     let mut sides = [load(&args.old, &args.old_opt)?, load(&args.new, &args.new_opt)?];
     let select = &args.session.select;
@@ -131,28 +109,6 @@ fn ensure_overlap(compared: &Comparison, args: &CompareArgs) -> anyhow::Result<(
         "the two sides have no test in common (--allow-empty permits that)"
     );
     Ok(())
-}
-
-/// Keeps the saved results that the chosen jobs would give, and with `vanished` those that
-/// the filters let through and no job would give.
-fn narrow(saved: &mut Record, chosen: &Chosen, vanished: bool) {
-    let mut jobs: HashMap<&str, Vec<(&Job, bool)>> = HashMap::new();
-    for (job, is_ours) in chosen
-        .jobs
-        .iter()
-        .map(|job| (job, true))
-        .chain(chosen.elsewhere.iter().map(|job| (job, false)))
-    {
-        jobs.entry(&job.case.id).or_default().push((job, is_ours));
-    }
-    saved.results.retain(|result| {
-        let giver = jobs
-            .get(result.file.as_str())
-            .into_iter()
-            .flatten()
-            .find(|(job, _)| job.yields(&result.id));
-        giver.map_or(vanished && chosen.selection.passes(&result.id), |(_, is_ours)| *is_ours)
-    });
 }
 
 fn with_a_compiler(
@@ -215,7 +171,7 @@ fn with_a_compiler(
         let mut compilers = shared.clone();
         compilers.programs.retain(|name, _| !matches!(name.as_str(), "go" | "mvm"));
         compilers.programs.insert(toolchain_of(language, path, cancel), path.into());
-        compilers.options.extend(session::joined(options));
+        compilers.options.extend(compilers::joined(options));
         let toolchains = session
             .toolchains(&compilers, &[language], name)
             .with_context(|| format!("the {name} side"))?;
@@ -230,67 +186,6 @@ fn with_a_compiler(
     choose::history(project, &suite).order(&mut chosen.jobs);
     let compared = confirm::run(&session, &chosen, sides, shard_report)?;
     ensure_overlap(&compared, args).map(|()| Some(compared))
-}
-
-/// The language whose compiler is being compared: as asked, by the compiler's name, or the only one.
-fn language_of<'a>(
-    compiler: &Path,
-    asked: Option<&str>,
-    selected: &[&Language],
-    all: &'a [std::sync::Arc<Language>],
-    project: &Project,
-) -> anyhow::Result<&'a Language> {
-    let stem = compiler.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_named = |language: &Language| {
-        let program = project
-            .config
-            .toolchain(&language.name)
-            .and_then(|config| Path::new(config.main_program()?).file_stem()?.to_str());
-        let aliases: &[&str] = match language.kind {
-            LanguageKind::Pascal => &["ppc"],
-            LanguageKind::Go => &["mvm"],
-            _ => &[],
-        };
-        aliases
-            .iter()
-            .copied()
-            .chain([language.name.as_str()])
-            .chain(program)
-            .any(|name| stem.starts_with(name))
-    };
-    let by_name: Vec<_> = selected.iter().copied().filter(|language| is_named(language)).collect();
-    let name = match (asked, selected, by_name.as_slice()) {
-        (Some("mvm"), ..) => "go",
-        (Some(name), ..) => name,
-        (None, [only], _) | (None, _, [only]) => &only.name,
-        (None, [], _) => "fpc",
-        _ => {
-            let names: Vec<_> = selected.iter().map(|language| language.name.as_str()).collect();
-            bail!(
-                "say which toolchain {} is for: --toolchain={}",
-                compiler.display(),
-                names.join(" or ")
-            )
-        }
-    };
-    all.iter()
-        .find(|language| language.name == name)
-        .map(AsRef::as_ref)
-        .with_context(|| format!("there is no toolchain `{name}`"))
-}
-
-/// Either side of a Go comparison may be mvm or the real compiler.
-fn toolchain_of(language: &Language, program: &Path, cancel: &Cancel) -> String {
-    let is_real_go = || {
-        let program = which::which(program).unwrap_or_default();
-        process::ask(&Command::new(program, Path::new(".")).arg("version"), cancel)
-            .is_ok_and(|answer| answer.starts_with(b"go version"))
-    };
-    if language.kind == LanguageKind::Go && !is_real_go() {
-        "mvm".into()
-    } else {
-        language.name.clone()
-    }
 }
 
 fn on_cluster(session: &Session, chosen: &Chosen, typed: &Typed) -> anyhow::Result<Comparison> {

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::choose::Chosen;
-use super::session::{self, Compilers, Session};
+use super::compilers::Compilers;
+use super::session::{self, Session};
 use super::slurm::ShardReport;
 use crate::compare::{self, Comparison, Mover};
 use crate::execute::Executor;

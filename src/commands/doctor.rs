@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::compilers::Compilers;
 use super::project::Project;
-use super::session::{Compilers, Session};
+use super::session::Session;
 use super::{Status, init};
 use crate::cli::{DoctorArgs, SessionArgs};
 use crate::discover::Suite;

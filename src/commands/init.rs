@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::Status;
+use super::compilers::Compilers;
 use super::project::Project;
-use super::session::Compilers;
 use crate::cli::SessionArgs;
 use crate::model::Language;
 use crate::process::Cancel;

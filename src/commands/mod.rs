@@ -2,6 +2,7 @@
 
 mod choose;
 mod compare;
+mod compilers;
 mod confirm;
 mod doctor;
 mod init;
@@ -12,6 +13,7 @@ mod publish;
 mod repro;
 mod run;
 mod session;
+mod sides;
 mod slurm;
 mod watch;
 
@@ -41,33 +43,28 @@ pub fn main() -> ExitCode {
     if typed.options(|name| name == "no-color").next().is_some() {
         anstream::ColorChoice::Never.write_global();
     }
-    let status = match process::prepare() {
-        Ok(interrupt) => match dispatch(cli, &typed, &interrupt) {
-            // Whatever went wrong then, the interruption is why.
-            Err(_) if interrupt.is_triggered() => Ok(Status::Interrupted),
-            status => status,
-        },
-        Err(error) => Err(error.into()),
-    };
-    let status = status.unwrap_or_else(|error| {
+    let status = dispatch(cli, &typed).unwrap_or_else(|error| {
         report::error(format!("{error:#}"));
         Status::Misused
     });
     ExitCode::from(status as u8)
 }
 
-fn dispatch(cli: Cli, typed: &Typed, interrupt: &Cancel) -> anyhow::Result<Status> {
+fn dispatch(cli: Cli, typed: &Typed) -> anyhow::Result<Status> {
+    let run = &cli.run;
     match cli.command {
-        None if cli.run.list => inspect::list(&cli.run.session),
-        None if cli.run.dry_run => repro::dry_run(&cli.run.session, interrupt),
-        None if cli.run.watch => watch::watch(&cli.run, typed, interrupt),
-        None => run::run(&cli.run, typed, interrupt),
-        Some(Command::Compare(args)) => compare::compare(&args, typed, interrupt),
+        None if run.list => inspect::list(&run.session),
+        None if run.dry_run => supervising(|interrupt| repro::dry_run(&run.session, interrupt)),
+        None if run.watch => supervising(|interrupt| watch::watch(run, typed, interrupt)),
+        None => supervising(|interrupt| run::run(run, typed, interrupt)),
+        Some(Command::Compare(args)) => {
+            supervising(|interrupt| compare::compare(&args, typed, interrupt))
+        }
         Some(Command::Merge(args)) => merge::merge(args, typed),
         Some(Command::Lint(args)) => inspect::lint(args),
-        Some(Command::Repro(args)) => repro::repro(*args, interrupt),
-        Some(Command::Init) => init::init(interrupt),
-        Some(Command::Doctor(args)) => doctor::doctor(*args, interrupt),
+        Some(Command::Repro(args)) => supervising(|interrupt| repro::repro(*args, interrupt)),
+        Some(Command::Init) => supervising(init::init),
+        Some(Command::Doctor(args)) => supervising(|interrupt| doctor::doctor(*args, interrupt)),
         Some(Command::Cache { action }) => inspect::cache(action),
         Some(Command::Completions { shell }) => print(|out| {
             let mut script = Vec::new();
@@ -75,6 +72,16 @@ fn dispatch(cli: Cli, typed: &Typed, interrupt: &Cancel) -> anyhow::Result<Statu
             out.write_all(&script)
         }),
         Some(Command::Man) => print(|out| clap_mangen::Man::new(cli::command()).render(out)),
+    }
+}
+
+/// For a command that starts processes, and so must end them when it is interrupted.
+fn supervising(command: impl FnOnce(&Cancel) -> anyhow::Result<Status>) -> anyhow::Result<Status> {
+    let interrupt = process::prepare()?;
+    match command(&interrupt) {
+        // Whatever went wrong then, the interruption is why.
+        Err(_) if interrupt.is_triggered() => Ok(Status::Interrupted),
+        status => status,
     }
 }
 

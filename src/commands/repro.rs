@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail, ensure};
 
 use super::choose::{self, Chosen};
+use super::compilers::Compilers;
 use super::project::Project;
-use super::session::{Compilers, Session};
+use super::session::Session;
 use super::{Status, print};
 use crate::cli::{ReproArgs, SessionArgs};
 use crate::discover::Suite;

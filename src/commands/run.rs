@@ -2,9 +2,10 @@
 
 use super::Status;
 use super::choose::{self, Chosen};
+use super::compilers::Compilers;
 use super::project::Project;
 use super::publish::Publisher;
-use super::session::{self, Compilers, Session};
+use super::session::{self, Session};
 use super::slurm::{self, ShardReport};
 use crate::cli::{RunArgs, Typed};
 use crate::execute::{Blessings, Executor};

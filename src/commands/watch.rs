@@ -7,8 +7,8 @@ use anyhow::Context;
 use crossbeam_channel::{Receiver, select};
 use notify::{EventKind, RecursiveMode, Watcher};
 
+use super::compilers::Compilers;
 use super::project::Project;
-use super::session::Compilers;
 use super::{Status, run};
 use crate::cache::Stamp;
 use crate::cli::{RunArgs, Typed};

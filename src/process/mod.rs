@@ -129,7 +129,14 @@ impl Finished {
 /// Readies this process to supervise others, and returns what Ctrl-C and its like trigger.
 pub fn prepare() -> io::Result<Cancel> {
     let interrupt = Cancel::new()?;
-    system::prepare(interrupt.clone())?;
+    let (switch, mut first) = (interrupt.clone(), None);
+    system::prepare(move || {
+        switch.trigger();
+        // The children are gone by then, so we are stuck: on a full pipe, say.
+        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(3) {
+            std::process::exit(Ending::Cancelled.status());
+        }
+    })?;
     Ok(interrupt)
 }
 

@@ -14,7 +14,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::{Cancel, Capture, Command, Ending, Limits, MEMORY_CHECK_INTERVAL};
 
-pub fn prepare(interrupt: Cancel) -> io::Result<()> {
+pub fn prepare(mut on_signal: impl FnMut() + Send + 'static) -> io::Result<()> {
     // Programs run in the test tree, where a core file must not land.
     let core = rustix::process::getrlimit(Resource::Core);
     rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..core })?;
@@ -26,8 +26,7 @@ pub fn prepare(interrupt: Cancel) -> io::Result<()> {
     let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
     let signals = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hang_up);
     let mut signals = signal_hook::iterator::Signals::new(signals)?;
-    std::thread::Builder::new()
-        .spawn(move || signals.forever().for_each(|_| interrupt.trigger()))?;
+    std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| on_signal()))?;
     Ok(())
 }
 

@@ -25,13 +25,13 @@ const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
 /// The job is dead by then, so its pipes close at once unless a handle leaked out of it.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
 
-pub fn prepare(interrupt: Cancel) -> io::Result<()> {
+pub fn prepare(on_signal: impl FnMut() + Send + 'static) -> io::Result<()> {
     // Children inherit the mode, so a crash never waits for a click on a dialog.
     // SAFETY: the call takes only flags.
     unsafe {
         SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX)
     };
-    ctrlc::set_handler(move || interrupt.trigger()).map_err(io::Error::other)
+    ctrlc::set_handler(on_signal).map_err(io::Error::other)
 }
 
 pub fn signal_name(signal: i32) -> String {
