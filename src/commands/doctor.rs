@@ -109,7 +109,7 @@ fn try_sample(
 fn mend(failure: &TestResult) -> &'static str {
     match failure.phase {
         _ if failure.cause.contains("find unit") => {
-            "install its RTL (Debian: fp-units-rtl), or name the RTL's folder with --opt=-FuDIR or in fpc.cfg"
+            "or install the RTL (Debian: fp-units-rtl)"
         }
         _ if failure.cause.contains("not found") => {
             "install the linker and assembler (Debian: binutils)"

@@ -142,7 +142,7 @@ pub enum Reason {
     Lacks { flag: &'static str, text: String },
     #[error("{flag} hit: `{text}`")]
     Has { flag: &'static str, text: String },
-    #[error("{stream} differs from {expected}")]
+    #[error("{stream} differs from {expected}{}", white_space_note(diff))]
     Differs { stream: &'static str, expected: String, diff: String },
     #[error("{problem}: {text}")]
     CheckFailed { line: u32, text: String, problem: String },
@@ -156,6 +156,19 @@ pub enum Reason {
 
 fn expected_code(code: i32) -> String {
     if code == 0 { String::new() } else { format!(" (expected {code})") }
+}
+
+/// Such a difference is real, but hard to see, and often an editor's doing.
+fn white_space_note(diff: &str) -> &'static str {
+    let visible = |side: char| -> String {
+        let lines = diff.lines().filter_map(|line| line.strip_prefix([side, ' ']));
+        lines.collect::<String>().replace("\\x0D", "").split_whitespace().collect()
+    };
+    if visible('-') == visible('+') {
+        ", here only in spaces, blank lines or line ends"
+    } else {
+        ""
+    }
 }
 
 fn after_colon(text: &str) -> String {

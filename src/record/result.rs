@@ -95,9 +95,15 @@ impl TestResult {
     /// What a reader wants below the cause.
     pub fn notes(&self) -> String {
         let texts = [&self.details, &self.compiler_output, &self.output].map(Bulk::load);
-        let texts: Vec<_> =
-            texts.iter().map(|text| text.trim_end()).filter(|text| !text.is_empty()).collect();
-        texts.join("\n")
+        let mut notes = texts[0].trim_end().to_owned();
+        for (text, title) in texts[1..].iter().zip(["compiler output:", "output:"]) {
+            match (notes.is_empty(), text.trim_end()) {
+                (_, "") => {}
+                (true, text) => notes = text.into(),
+                (false, text) => notes = format!("{notes}\n{title}\n{text}"),
+            }
+        }
+        notes
     }
 }
 

@@ -49,15 +49,15 @@ fn heading(result: &TestResult, out: &mut dyn Write) -> io::Result<()> {
 
 /// The ids in a `fail.log`, ours or the Pascal testtool's.
 pub fn failed_ids(log: impl BufRead) -> io::Result<Vec<TestId>> {
-    let entry = pattern!(r"^\[[^\]]*\] \[FAIL\] (.+?) phase=[a-z-]+ exit=");
+    let entry = pattern!(r"(?:^|\r)\[[^\]]*\] \[FAIL\] (.+?) phase=[a-z-]+ exit=");
     let mut ids = Vec::new();
     for line in log.split(b'\n') {
-        let line = line?;
-        let Some(found) = entry.captures(text::strip_bom(&line)) else { continue };
-        let id = text::one_line(&found[1]);
-        // On Windows that program wrote `\`. Ours escapes odd bytes with it, so both are tried.
-        ids.extend(id.contains('\\').then(|| TestId::from(id.replace('\\', "/"))));
-        ids.push(TestId::from(id));
+        for found in entry.captures_iter(text::strip_bom(&line?)) {
+            let id = text::one_line(&found[1]);
+            // On Windows that program wrote `\`. Ours escapes odd bytes with it, so both are tried.
+            ids.extend(id.contains('\\').then(|| TestId::from(id.replace('\\', "/"))));
+            ids.push(TestId::from(id));
+        }
     }
     Ok(ids)
 }

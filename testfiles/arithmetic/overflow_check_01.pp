@@ -3,6 +3,6 @@ program overflow_check_01;
 var
   n: Int64;
 begin
-  n := High(Int64);
+  n := High(Int64) - ParamCount;
   n := n + 1;
 end.

@@ -4,6 +4,6 @@ var
   values: array[1..3] of Byte;
   index: Integer;
 begin
-  index := 4;
+  index := 4 + ParamCount;
   values[index] := 1;
 end.

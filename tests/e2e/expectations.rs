@@ -84,7 +84,10 @@ fn output_is_compared_with_the_files_beside_the_test() {
             ("c_lacks.c", &c_printing("%STDOUT_LACKS=x,y", "y"), "FAIL output"),
         ],
     );
-    ran.says("| -b\n    | +c").says("No newline at end").says("--bless creates it");
+    ran.says("| -b\n    | +c")
+        .says("No newline at end")
+        .says("c_other.stdout, here only in spaces")
+        .says("--bless creates it");
     let coloured = Ran::of(
         project.command(&["--filter=other.pp"]).env("CLICOLOR_FORCE", "1").spawn().unwrap(),
     );

@@ -33,7 +33,7 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
                 Error::Summary => {}
                 Error::OfTheDriver => note(&mut driver_complaint, message),
                 Error::OfTheOptions => note(&mut signs.refusal, message),
-                Error::OfTheSurroundings => note(&mut signs.broken, message),
+                Error::OfTheSurroundings => note(&mut signs.broken, &with_mend(message)),
                 Error::OfATool => note(&mut tool_failed, message),
                 Error::OfTheLink => note(&mut signs.link_failure, message),
             },
@@ -57,6 +57,12 @@ fn message_line() -> &'static regex::bytes::Regex {
     pattern!(
         r"^(?:(?<file>.+?)\((?<line>\d+)(?:,\d+)?\) +)?(?<severity>Error|Fatal|Warning|Note|Hint): (?:\((?<code>\d+)\) )?(?<message>.*)"
     )
+}
+
+/// A compiler fresh from its checkout finds no RTL, and every test then fails for that one cause.
+fn with_mend(message: &[u8]) -> Vec<u8> {
+    let mend = b"; name this compiler's RTL folder with --opt=-FuDIR or in fpc.cfg";
+    message.split_once_str(" used by ").map_or(message.to_vec(), |(what, _)| [what, mend].concat())
 }
 
 fn is_crash(line: &[u8]) -> bool {
