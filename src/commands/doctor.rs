@@ -108,9 +108,7 @@ fn try_sample(
 
 fn mend(failure: &TestResult) -> &'static str {
     match failure.phase {
-        _ if failure.cause.contains("find unit") => {
-            "or install the RTL (Debian: fp-units-rtl)"
-        }
+        _ if failure.cause.contains("find unit") => "or install the RTL (Debian: fp-units-rtl)",
         _ if failure.cause.contains("not found") => {
             "install the linker and assembler (Debian: binutils)"
         }

@@ -48,7 +48,10 @@ fn the_dialect_and_the_units_can_be_chosen() {
         .omits("dialect dotest");
     project.test("tfail.pp", "{%fail%}\nx");
     project.run(&["--dialect=dotest"]).exits(0);
-    project.run(&["--dialect=dotest", "--units=testfiles"]).exits(1).says("Can't find unit system; name");
+    project
+        .run(&["--dialect=dotest", "--units=testfiles"])
+        .exits(1)
+        .says("Can't find unit system; name");
 
     // Once `make` has built an RTL there, it is the one that counts.
     project.write(
