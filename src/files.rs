@@ -18,8 +18,7 @@ pub fn open(path: &Path, limit: u64) -> io::Result<(std::fs::File, u64)> {
         return Err(io::Error::other("it is not a regular file"));
     }
     if metadata.len() > limit {
-        let limit = limits::describe(limit);
-        return Err(io::Error::other(format!("it is larger than the limit of {limit}")));
+        return Err(limits::exceeded(limit));
     }
     Ok((std::fs::File::open(path)?, metadata.len()))
 }
@@ -100,12 +99,18 @@ pub fn check_writable(target: &Path) -> anyhow::Result<()> {
     Staged::write(target, |out| out.write_all(b"\n")).map(drop)
 }
 
+/// What is in `folder`, as far as it can be listed.
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
 /// Removes what a killed run had staged in `folder`.
 pub fn clear_abandoned(folder: &Path) {
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let staged = entry.file_name().as_encoded_bytes().starts_with(STAGED_PREFIX.as_bytes());
-        if staged && std::fs::File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
-            _ = std::fs::remove_file(entry.path());
+    for path in entries(folder) {
+        let name = path.file_name().unwrap_or_default();
+        let staged = name.as_encoded_bytes().starts_with(STAGED_PREFIX.as_bytes());
+        if staged && std::fs::File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
+            _ = std::fs::remove_file(path);
         }
     }
 }

@@ -19,3 +19,7 @@ pub const ITEMS_PER_STEP: usize = 20_000;
 pub fn describe(bytes: u64) -> String {
     bytesize::ByteSize(bytes).to_string().replace(".0 ", " ")
 }
+
+pub fn exceeded(limit: u64) -> std::io::Error {
+    std::io::Error::other(format!("it is larger than the limit of {}", describe(limit)))
+}

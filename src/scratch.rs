@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Context;
 
+use crate::files;
+
 const PREFIX: &str = "testtool-";
 /// Locked while the run lives. A folder whose lock is free was left by a killed run.
 const LOCK: &str = "running";
@@ -50,7 +52,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let kept = self.kept.get_mut().map(std::mem::take).unwrap_or_default();
         // The lock goes last, so that a kill in between leaves a folder that gets swept.
-        for path in entries(&self.folder).filter(|path| !kept.contains(path)) {
+        for path in files::entries(&self.folder).filter(|path| !kept.contains(path)) {
             if !path.ends_with(LOCK) {
                 _ = remove(&path);
             }
@@ -108,10 +110,12 @@ pub fn is_run_folder(path: &Path) -> bool {
 }
 
 fn clear_abandoned(base: &Path) {
-    for folder in entries(base).filter(|path| is_run_folder(path)) {
+    for folder in files::entries(base).filter(|path| is_run_folder(path)) {
         match File::options().write(true).open(folder.join(LOCK)) {
             Ok(lock) if lock.try_lock().is_ok() => {
-                entries(&folder).filter(|path| !path.ends_with(LOCK)).for_each(|p| _ = remove(&p));
+                files::entries(&folder)
+                    .filter(|path| !path.ends_with(LOCK))
+                    .for_each(|p| _ = remove(&p));
                 _ = remove(&folder);
             }
             Ok(_) => {}
@@ -119,10 +123,6 @@ fn clear_abandoned(base: &Path) {
             Err(_) => _ = std::fs::remove_dir(&folder),
         }
     }
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Removes what is in `folder`.
@@ -155,6 +155,6 @@ fn unlock_tree(root: &Path) {
         #[cfg(windows)]
         permissions.set_readonly(false);
         _ = std::fs::set_permissions(&path, permissions);
-        pending.extend(entries(&path));
+        pending.extend(files::entries(&path));
     }
 }

@@ -109,6 +109,13 @@ pub fn strip_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
 }
 
+pub fn skip_bom(stream: &mut impl std::io::BufRead) -> std::io::Result<()> {
+    let start = stream.fill_buf()?;
+    let mark = start.len() - strip_bom(start).len();
+    stream.consume(mark);
+    Ok(())
+}
+
 /// Windows PowerShell and Notepad save this way. Nothing here reads it, so it is refused by name.
 pub fn is_utf16(bytes: &[u8]) -> bool {
     match bytes {

@@ -73,8 +73,7 @@ impl<'a> Publisher<'a> {
     pub fn check_outputs(&self) -> anyhow::Result<()> {
         let baseline =
             self.baseline.iter().filter(|_| self.updates_baseline).map(|(path, _)| path.clone());
-        let logs =
-            [logs::TESTS, logs::FAILURES, logs::RESULTS].map(|name| self.project.logs.join(name));
+        let logs = logs::OF_A_RUN.map(|name| self.project.logs.join(name));
         check_outputs(self.project, self.args, baseline.chain(logs))
     }
 

@@ -43,8 +43,7 @@ pub(super) fn watch(args: &RunArgs, typed: &Typed, interrupt: &Cancel) -> anyhow
     let suite = project.suite(&args.session)?;
     let reports = &args.session.report;
     let outputs = reports.junit.iter().chain(&reports.html).flat_map(std::path::absolute);
-    let logs = [report::logs::TESTS, report::logs::FAILURES, report::logs::RESULTS]
-        .map(|name| project.logs.join(name));
+    let logs = report::logs::OF_A_RUN.map(|name| project.logs.join(name));
     let ours: Vec<_> = outputs.chain(logs).chain(suite.ignored.clone()).collect();
 
     let (sender, edits) = crossbeam_channel::unbounded();

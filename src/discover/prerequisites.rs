@@ -83,8 +83,7 @@ impl Suite {
 }
 
 fn list(folder: &Path) -> Neighbours {
-    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let sources = paths.filter(|path| files::extension(path) == "pp");
+    let sources = files::entries(folder).filter(|path| files::extension(path) == "pp");
     sources.map(|path| (stem(&path), path)).collect()
 }
 

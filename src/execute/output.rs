@@ -51,9 +51,7 @@ impl Planned<'_> {
     /// With LF for CRLF, `$TMP` for the worker's folder, and no byte-order mark.
     fn normalised(&self, stream: io::Result<impl BufRead>) -> io::Result<Capture> {
         let mut stream = stream?;
-        let start = stream.fill_buf()?;
-        let mark = start.len() - text::strip_bom(start).len();
-        stream.consume(mark);
+        text::skip_bom(&mut stream)?;
         let patterns = [b"\r\n", self.work.as_os_str().as_encoded_bytes()];
         let mut normalised = Capture::new(Some(self.executor.spool));
         let searcher = AhoCorasick::new(patterns).map_err(io::Error::other)?;

@@ -108,8 +108,7 @@ impl Overflow {
         }
         let Ok(file) = &mut self.spool else { return };
         if self.length > limits::CHECKED_OUTPUT {
-            let limit = limits::describe(limits::CHECKED_OUTPUT);
-            self.spool = Err(io::Error::other(format!("it is larger than the limit of {limit}")));
+            self.spool = Err(limits::exceeded(limits::CHECKED_OUTPUT));
         } else if let Err(error) = file.write_all(bytes) {
             self.spool = Err(error);
         }

@@ -187,8 +187,7 @@ pub fn load_json<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
             io::BufReader::with_capacity(1 << 16, files::open(path, limits::RECORD)?.0);
         let start = reader.fill_buf()?;
         anyhow::ensure!(!text::is_utf16(start), "it is saved as UTF-16; save it as UTF-8");
-        let mark = start.len() - text::strip_bom(start).len();
-        reader.consume(mark);
+        text::skip_bom(&mut reader)?;
         Ok(serde_json::from_reader(reader)?)
     };
     load().with_context(|| format!("cannot read {} as the results of a run", path.display()))

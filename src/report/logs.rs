@@ -10,6 +10,7 @@ pub const TESTS: &str = "tests.log";
 pub const FAILURES: &str = "fail.log";
 pub const RESULTS: &str = "results.json";
 pub const COMPARISON: &str = "compare.log";
+pub const OF_A_RUN: [&str; 3] = [TESTS, FAILURES, RESULTS];
 
 pub fn tests(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     record.results.iter().try_for_each(|result| heading(result, out))

@@ -60,11 +60,11 @@ struct Folder {
 impl Folder {
     fn read(path: &Path) -> Folder {
         let mut folder = Folder { sources: BTreeMap::new(), compiled: BTreeMap::new() };
-        for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
-            let (path, name) = (entry.path(), entry.file_name());
+        for path in files::entries(path) {
             let extension = files::extension(&path);
             if SOURCES.contains(&extension.as_str()) {
-                let word = reach::unit_word(name.as_encoded_bytes());
+                let word =
+                    reach::unit_word(path.file_name().unwrap_or_default().as_encoded_bytes());
                 folder.sources.entry(word).or_default().insert(path);
             } else if COMPILED.contains(&extension.as_str()) {
                 let stamp = Stamp::of(&path);

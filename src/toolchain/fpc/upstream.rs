@@ -47,8 +47,7 @@ impl Upstream {
                 [option.as_bytes(), folder.as_os_str().as_encoded_bytes(), b"\n"].concat()
             });
 
-        let listed = std::fs::read_dir(root.join("tstunits")).into_iter().flatten().flatten();
-        let mut helper_sources: Vec<_> = listed.map(|entry| entry.path()).collect();
+        let mut helper_sources: Vec<_> = files::entries(&root.join("tstunits")).collect();
         helper_sources.extend(makefile_helpers(root));
         helper_sources.retain(|path| files::extension(path) == "pp" && path.is_file());
         helper_sources.sort();
@@ -93,7 +92,6 @@ fn makefile_helpers(root: &Path) -> Vec<PathBuf> {
 }
 
 fn holds_libraries(folder: &Path) -> bool {
-    let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .any(|entry| matches!(files::extension(&entry.path()).as_str(), "a" | "so" | "o" | "tbd"))
+    files::entries(folder)
+        .any(|path| matches!(files::extension(&path).as_str(), "a" | "so" | "o" | "tbd"))
 }
