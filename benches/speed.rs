@@ -10,12 +10,17 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 const ROUNDS: usize = 3;
-/// Answers fpc's questions, and otherwise does nothing.
+/// Answers fpc's questions, and otherwise only writes a program of one byte.
 const IDLE_COMPILER: &str = r#"
 #include <stdio.h>
 #include <string.h>
 int main(int count, char **args) {
-    if (count != 2) return 0;
+    for (int i = 1; i < count; i++) {
+        if (strncmp(args[i], "-FE", 3)) continue;
+        char path[4096], *name = strrchr(args[count - 1], '/');
+        snprintf(path, sizeof path, "%s%.*s", args[i] + 3, (int) strlen(name) - 3, name);
+        return fputc(0, fopen(path, "w")) == EOF;
+    }
     if (!strcmp(args[1], "-PB")) return 1;
     puts(!strcmp(args[1], "-iTO") ? "linux" : !strcmp(args[1], "-iTP") ? "x86_64" : "3.2.2");
     return 0;

@@ -150,25 +150,26 @@ impl<'a> Lexer<'a> {
         None
     }
 
-    /// The length of the string or character literal that starts here.
+    /// The length of the string or character literal that starts here. A quote that is never closed
+    /// starts none, so that it cannot hide the comments after it.
     fn string(&self, rest: &[u8]) -> Option<usize> {
         let until = |from: usize, close: &[u8]| {
-            memmem::find(&rest[from..], close).map_or(rest.len(), |at| from + at + close.len())
+            memmem::find(&rest[from..], close).map(|at| from + at + close.len())
         };
         match (self.syntax.strings, rest) {
-            (Strings::Pascal | Strings::Go, [b'`', ..]) => Some(until(1, b"`")),
-            (Strings::Pascal, [b'\'', b'\'', b'\'', b'\r' | b'\n', ..]) => Some(until(3, b"'''")),
-            (Strings::Pascal, [b'\'', inside @ ..]) => Some(match inside.find_byteset(b"'\r\n") {
-                Some(at) => 1 + at + usize::from(inside[at] == b'\''),
-                None => rest.len(),
-            }),
+            (Strings::Pascal | Strings::Go, [b'`', ..]) => until(1, b"`"),
+            (Strings::Pascal, [b'\'', b'\'', b'\'', b'\r' | b'\n', ..]) => until(3, b"'''"),
+            (Strings::Pascal, [b'\'', inside @ ..]) => {
+                inside.find_byteset(b"'\r\n").filter(|at| inside[*at] == b'\'').map(|at| at + 2)
+            }
             (Strings::Pascal, _) => None,
             (Strings::Rust, [b'r', after @ ..]) => {
                 let hashes = after.iter().take_while(|byte| **byte == b'#').count();
                 let close = [b"\"", &after[..hashes]].concat();
-                (after.get(hashes) == Some(&b'"')).then(|| until(2 + hashes, &close))
+                (after.get(hashes) == Some(&b'"'))
+                    .then(|| until(2 + hashes, &close).unwrap_or(rest.len()))
             }
-            (strings, [b'"', ..]) => Some(escaped_string(rest, strings == Strings::Rust)),
+            (strings, [b'"', ..]) => escaped_string(rest, strings == Strings::Rust),
             // A lone quote is a Rust lifetime or a C digit separator.
             (_, [b'\'', b'\\', _, b'\'', ..]) => Some(4),
             (_, [b'\'', _, b'\'', ..]) => Some(3),
@@ -177,17 +178,18 @@ impl<'a> Lexer<'a> {
     }
 }
 
-fn escaped_string(rest: &[u8], spans_lines: bool) -> usize {
+fn escaped_string(rest: &[u8], spans_lines: bool) -> Option<usize> {
     let mut at = 1;
-    while let Some(&byte) = rest.get(at) {
-        match byte {
-            b'"' => return at + 1,
-            b'\n' if !spans_lines => return at,
-            b'\\' => at += 2,
-            _ => at += 1,
+    loop {
+        match rest.get(at) {
+            Some(b'"') => return Some(at + 1),
+            Some(b'\n') if !spans_lines => return None,
+            // Trying again at each escaped quote would take quadratic time.
+            None => return Some(rest.len()),
+            Some(b'\\') => at += 2,
+            Some(_) => at += 1,
         }
     }
-    rest.len()
 }
 
 #[cfg(test)]

@@ -23,4 +23,6 @@ pub mod scratch;
 pub mod select;
 pub mod shard;
 pub mod text;
+pub mod threads;
 pub mod toolchain;
+pub mod watch;

@@ -16,8 +16,17 @@ pub struct Task<'a> {
 }
 
 pub enum Event {
-    Started { task: usize, worker: usize },
-    Finished { task: usize, worker: usize, results: Vec<TestResult> },
+    Started {
+        task: usize,
+        worker: usize,
+    },
+    Finished {
+        task: usize,
+        worker: usize,
+        results: Vec<TestResult>,
+    },
+    /// Nothing has happened for a moment, and a progress bar should redraw its clock.
+    Tick,
 }
 
 #[derive(Clone, Copy)]
@@ -34,6 +43,8 @@ pub struct Pool<'a> {
 impl Pool<'_> {
     /// Starts the tasks in order, and returns when those that started have ended.
     pub fn run(&self, tasks: &[Task], mut report: impl FnMut(Event)) -> std::io::Result<()> {
+        // A step has up to three pipes, two spool files, its input and a handle of its process.
+        crate::process::allow_open_files(256 + 16 * self.workers.min(tasks.len()) as u64);
         let (next, failures) = (AtomicUsize::new(0), AtomicUsize::new(0));
         // A `%SERIAL` test holds this for writing, all others for reading.
         let company = RwLock::new(());
@@ -76,8 +87,13 @@ impl Pool<'_> {
                 }
             }
             drop(sender);
-            events.iter().for_each(&mut report);
-            Ok(())
+            loop {
+                match events.recv_timeout(std::time::Duration::from_millis(100)) {
+                    Ok(event) => report(event),
+                    Err(error) if error.is_timeout() => report(Event::Tick),
+                    Err(_) => return Ok(()),
+                }
+            }
         })
     }
 }

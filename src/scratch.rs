@@ -12,19 +12,19 @@ use crate::files;
 
 const PREFIX: &str = "testtool-";
 /// Locked while the run lives. A folder whose lock is free was left by a killed run.
-const LOCK: &str = "running";
+const LOCK: &str = "testtool.lock";
+/// In a base folder that a run made, and that may be removed with the last run in it.
+const MARKER: &str = ".made-by-testtool";
 
 pub struct Scratch {
     folder: PathBuf,
-    /// The folder above was made for runs, and goes with the last of them.
-    owns_base: bool,
     lock: Option<File>,
     next_worker: AtomicUsize,
     kept: Mutex<Vec<PathBuf>>,
 }
 
 impl Scratch {
-    pub fn create(base: &Path, owns_base: bool) -> anyhow::Result<Scratch> {
+    pub fn create(base: &Path) -> anyhow::Result<Scratch> {
         clear_abandoned(base);
         // Another run may sweep the folder away before it is locked.
         let (folder, lock) = claim(base)
@@ -32,7 +32,7 @@ impl Scratch {
             .or_else(|_| claim(base))
             .with_context(|| format!("cannot make a temporary folder in {}", base.display()))?;
         let (next_worker, kept) = Default::default();
-        Ok(Scratch { folder, owns_base, lock: Some(lock), next_worker, kept })
+        Ok(Scratch { folder, lock: Some(lock), next_worker, kept })
     }
 
     pub fn path(&self) -> &Path {
@@ -60,8 +60,11 @@ impl Drop for Scratch {
         _ = std::fs::remove_file(self.folder.join(LOCK));
         self.lock = None;
         _ = std::fs::remove_dir(&self.folder);
-        if let Some(base) = self.folder.parent().filter(|_| self.owns_base) {
-            _ = std::fs::remove_dir(base);
+        let (base, marker) = (files::folder_of(&self.folder), self.folder.with_file_name(MARKER));
+        let is_last = files::entries(base).all(|path| path == marker);
+        if is_last && std::fs::remove_file(&marker).is_ok() && std::fs::remove_dir(base).is_err() {
+            // Another run has just started in it.
+            _ = File::create(marker);
         }
     }
 }
@@ -96,7 +99,10 @@ impl Workspace<'_> {
 }
 
 fn claim(base: &Path) -> io::Result<(PathBuf, File)> {
-    std::fs::create_dir_all(base)?;
+    if !base.exists() {
+        std::fs::create_dir_all(base)?;
+        File::create(base.join(MARKER))?;
+    }
     let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(dunce::canonicalize(base)?)?;
     let lock = File::create_new(folder.path().join(LOCK))?;
     // Where the file system has no locks, no sweeper gets this one either.
@@ -110,7 +116,7 @@ pub fn is_run_folder(path: &Path) -> bool {
 }
 
 fn clear_abandoned(base: &Path) {
-    for folder in files::entries(base).filter(|path| is_run_folder(path)) {
+    for folder in files::entries(base).filter(|path| is_run_folder(path) && !path.is_symlink()) {
         match File::options().write(true).open(folder.join(LOCK)) {
             Ok(lock) if lock.try_lock().is_ok() => {
                 files::entries(&folder)
@@ -118,11 +124,24 @@ fn clear_abandoned(base: &Path) {
                     .for_each(|p| _ = remove(&p));
                 _ = remove(&folder);
             }
-            Ok(_) => {}
-            // Without a lock file it holds kept products, or nothing.
-            Err(_) => _ = std::fs::remove_dir(&folder),
+            // Without a lock file it holds kept products or nothing, unless it is the user's.
+            Err(_) if base.join(MARKER).exists() => _ = std::fs::remove_dir(&folder),
+            _ => {}
         }
     }
+}
+
+/// Whether nothing more can be written in `folder`.
+pub fn is_full(_folder: &Path) -> bool {
+    #[cfg(unix)]
+    return rustix::fs::statvfs(_folder).is_ok_and(|disk| {
+        // Root may use the reserved blocks. Some file systems count neither blocks nor files.
+        let blocks =
+            if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
+        (disk.f_blocks > 0 && blocks == 0) || (disk.f_files > 0 && disk.f_ffree == 0)
+    });
+    #[cfg(windows)]
+    return false;
 }
 
 /// Removes what is in `folder`.

@@ -46,12 +46,9 @@ fn groups<'a>(jobs: impl Iterator<Item = (&'a str, &'a [String])> + Clone) -> Ve
         leaders.extend([(a, b), (b, b)]);
     }
     let mut firsts = HashMap::new();
+    // Variants of one source stay together too, since two shards could run them at once in one folder.
     let group = |(index, (file, _)): (usize, (&'a str, _))| {
-        if leaders.contains_key(file) {
-            *firsts.entry(leader(&leaders, file)).or_insert(index)
-        } else {
-            index
-        }
+        *firsts.entry(leader(&leaders, file)).or_insert(index)
     };
     jobs.enumerate().map(group).collect()
 }

@@ -105,8 +105,11 @@ pub fn split_words(bytes: &[u8]) -> Result<Vec<OsString>, &'static str> {
     Ok(words.iter().chain(&word).map(|word| os_string(word)).collect())
 }
 
+/// UTF-8's byte-order mark.
+pub const BOM: &[u8] = b"\xEF\xBB\xBF";
+
 pub fn strip_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
+    bytes.strip_prefix(BOM).unwrap_or(bytes)
 }
 
 pub fn skip_bom(stream: &mut impl std::io::BufRead) -> std::io::Result<()> {

@@ -167,6 +167,17 @@ mod mvm {
                 ),
                 ("deadlock.go", &main("// %TIMEOUT=2", "<-make(chan int)", ""), "FAIL run-timeout"),
                 ("no_main.go", "package main", "FAIL header"),
+                (
+                    "internal.go",
+                    &main("// %FAIL", "x := f() + 1; _ = x", "func f() {}"),
+                    "FAIL compile-crash",
+                ),
+                ("no_place.go", &main("// %FAIL", "panic(1, 2)", ""), "FAIL compile"),
+                (
+                    "named.go",
+                    &main("// %ERROR=\"too many\"", "panic(1, 2)", ""),
+                    "PASS expected-fail",
+                ),
             ],
         );
     }

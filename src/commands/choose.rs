@@ -9,8 +9,8 @@ use anyhow::{Context, anyhow, bail};
 use super::project::Project;
 use crate::cache::{self, Key};
 use crate::cli::SessionArgs;
-use crate::discover::Suite;
-use crate::model::{Gravity, Job, Language, TestId};
+use crate::discover::{SourceStamps, Suite};
+use crate::model::{Job, Language, TestId};
 use crate::record::{self, History, Record};
 use crate::report::{self, logs};
 use crate::select::Selection;
@@ -24,6 +24,9 @@ pub struct Chosen {
     pub elsewhere: Vec<Job>,
     /// The same on every shard of one run.
     pub digest: String,
+    /// Nothing narrows the selection, apart from the shard.
+    pub is_whole: bool,
+    pub stamps: SourceStamps,
 }
 
 pub fn selection(project: &Project, args: &SessionArgs) -> anyhow::Result<Selection> {
@@ -65,13 +68,19 @@ impl Chosen {
         let mut selection = selection(project, args)?;
         if select.only_failed {
             let mut failures = BTreeSet::from_iter(logged_failures(project)?);
-            failures.extend(history(project, suite).failures().cloned());
+            let history = history(project, suite);
+            failures.extend(history.failures().cloned());
+            if failures.iter().any(|id| id.file_in(&suite.root).is_none()) {
+                let moved = history.moved(&failures, &suite.root, &suite.discover(|_| true).cases);
+                failures.extend(moved);
+            }
             selection.only = Some(failures);
         } else if let Some(listed) = &select.only_listed {
             selection.only = Some(record::load_json(listed)?);
         }
         let discovery = suite.discover(|file| selection.may_want(file));
         discovery.warnings.iter().for_each(report::warn);
+        suite.check_rules(&discovery)?;
         let jobs = selection.jobs(&discovery.cases);
 
         let is_narrowed =
@@ -108,17 +117,23 @@ impl Chosen {
             None => vec![1; jobs.len()],
         };
         let mut digest = Key::default();
-        let mut chosen =
-            Chosen { selection, jobs: Vec::new(), elsewhere: Vec::new(), digest: String::new() };
+        if select.shard.is_some() {
+            digest.add(
+                suite.digest_of_support(&jobs.iter().map(|job| &*job.case).collect::<Vec<_>>()),
+            );
+        }
+        let (mut ours, mut elsewhere) = (Vec::new(), Vec::new());
         for (job, shard) in jobs.into_iter().zip(shards) {
             job.ids()
                 .iter()
                 .for_each(|id| _ = digest.add((id.as_str(), job.case.digest, shard as u64)));
             let is_ours = select.shard.is_none_or(|ours| ours.index == shard);
-            if is_ours { &mut chosen.jobs } else { &mut chosen.elsewhere }.push(job);
+            if is_ours { &mut ours } else { &mut elsewhere }.push(job);
         }
-        chosen.digest = cache::hex(&digest.digest());
-        Ok(Some(chosen))
+        let is_whole = !is_narrowed && selection.only.is_none() && selection.limit.is_none();
+        let stamps = SourceStamps::take(suite, &ours, &discovery.files, is_whole);
+        let digest = cache::hex(&digest.digest());
+        Ok(Some(Chosen { selection, jobs: ours, elsewhere, digest, is_whole, stamps }))
     }
 
     /// Of the whole selection, so that every shard checks and records the same toolchains.
@@ -134,14 +149,6 @@ impl Chosen {
 
     pub fn results_expected(&self) -> usize {
         self.jobs.iter().map(Job::results_expected).sum()
-    }
-
-    pub fn warn_of_traps(&self) {
-        for jobs in self.jobs.chunk_by(|a, b| Arc::ptr_eq(&a.case, &b.case)) {
-            let case = &jobs[0].case;
-            let traps = case.findings.iter().filter(|finding| finding.gravity == Gravity::Warning);
-            traps.for_each(|finding| report::warn(report::located(&case.path, finding)));
-        }
     }
 }
 

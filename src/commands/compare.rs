@@ -141,7 +141,6 @@ fn with_a_compiler(
         "no selected test is for {}",
         language.name
     );
-    chosen.warn_of_traps();
     if session_args.cluster.slurm.is_some() {
         let compared = on_cluster(&session, &chosen, typed)?;
         return ensure_overlap(&compared, args).map(|()| Some(compared));

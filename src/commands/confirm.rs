@@ -100,8 +100,18 @@ pub fn run(
         round(session, &executors, &jobs, &mut reruns, None)?;
     }
 
+    drop(first_look);
+    for (side, results) in sides.iter().zip(&mut results) {
+        if let Side::Live(_, toolchains) = side {
+            session.invalidate_changed(chosen, toolchains, &[], results);
+        }
+    }
     let interrupted = session.cancel.is_triggered();
-    let mut samples = with_reruns(&results, &reruns, &first_look.keys().copied().collect());
+    let mut samples = with_reruns(
+        &results,
+        &reruns,
+        &results.iter().flatten().map(|result| &result.id).collect(),
+    );
     // After an interruption, a test that one side lacks may only not have had its turn.
     samples
         .retain(|_, samples| !(interrupted && (samples.old.is_empty() || samples.new.is_empty())));

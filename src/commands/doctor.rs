@@ -68,10 +68,13 @@ pub(super) fn doctor(args: DoctorArgs, cancel: &Cancel) -> anyhow::Result<Status
 fn sample_suite(root: &Path, languages: Vec<Arc<Language>>) -> Suite {
     Suite {
         root: root.into(),
+        project_root: root.into(),
         dialect: Dialect::Testtool,
         upstream_root: None,
         languages,
         rules: Vec::new(),
+        rules_must_match: false,
+        vocabulary: Default::default(),
         paths: Vec::new(),
         ignored: Vec::new(),
         build_only: false,
@@ -95,6 +98,7 @@ fn try_sample(
     let cases = session.suite.discover(|_| true).cases;
     let jobs = Selection::new(&[name.into()], &[]).jobs(&cases);
     let (executor, mut workspace) = (session.executor(&toolchains), session.scratch.workspace());
+    executor.set_up()?;
     let results: Result<Vec<_>, _> =
         jobs.iter().map(|job| executor.execute(job, &mut workspace)).collect();
     let results = results.map_err(|_| anyhow::anyhow!("interrupted"))?;

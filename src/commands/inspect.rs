@@ -23,7 +23,8 @@ pub(super) fn lint(suite: SuiteArgs) -> anyhow::Result<Status> {
     let suite = Project::of(&args)?.suite(&args)?;
     let discovery = suite.discover(|_| true);
     discovery.warnings.iter().for_each(report::warn);
-    let is_empty = discovery.cases.is_empty() && discovery.orphans.is_empty();
+    suite.check_rules(&discovery)?;
+    let is_empty = discovery.cases.is_empty();
     anyhow::ensure!(!is_empty, "there is no test in {}", report::shown(&suite.root));
 
     let mut lines = Vec::new();
@@ -37,9 +38,6 @@ pub(super) fn lint(suite: SuiteArgs) -> anyhow::Result<Status> {
                 .map(|finding| report::located(&case.path, finding)),
         );
     }
-    let orphan =
-        Finding::lint(1, "no test stands beside this expected output; remove or rename it");
-    lines.extend(discovery.orphans.iter().map(|path| report::located(path, &orphan)));
     let (findings, files) =
         (text::count(lines.len(), "finding"), text::count(discovery.cases.len(), "test file"));
     print(|out| {
@@ -68,7 +66,7 @@ fn missing_files(case: &TestCase) -> Vec<Finding> {
     }
     let missing = named.into_iter().filter(|(_, path, _)| !path.exists());
     let finding = |(flag, path, mend): (&str, std::path::PathBuf, &str)| {
-        Finding::lint(
+        Finding::error(
             line_of(flag, case),
             format!("{flag} needs {}, which is not there; {mend}", report::shown(&path)),
         )

@@ -20,6 +20,8 @@ mod watch;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::Context;
+
 use crate::cli::{self, Cli, Command, Typed};
 use crate::process::{self, Cancel};
 use crate::report;
@@ -53,7 +55,7 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli, typed: &Typed) -> anyhow::Result<Status> {
     let run = &cli.run;
     match cli.command {
-        None if run.list => inspect::list(&run.session),
+        None if run.list => reading(|| inspect::list(&run.session)),
         None if run.dry_run => supervising(|interrupt| repro::dry_run(&run.session, interrupt)),
         None if run.watch => supervising(|interrupt| watch::watch(run, typed, interrupt)),
         None => supervising(|interrupt| run::run(run, typed, interrupt)),
@@ -61,7 +63,7 @@ fn dispatch(cli: Cli, typed: &Typed) -> anyhow::Result<Status> {
             supervising(|interrupt| compare::compare(&args, typed, interrupt))
         }
         Some(Command::Merge(args)) => merge::merge(args, typed),
-        Some(Command::Lint(args)) => inspect::lint(args),
+        Some(Command::Lint(args)) => reading(|| inspect::lint(args)),
         Some(Command::Repro(args)) => supervising(|interrupt| repro::repro(*args, interrupt)),
         Some(Command::Init) => supervising(init::init),
         Some(Command::Doctor(args)) => supervising(|interrupt| doctor::doctor(*args, interrupt)),
@@ -75,10 +77,17 @@ fn dispatch(cli: Cli, typed: &Typed) -> anyhow::Result<Status> {
     }
 }
 
+/// For a command that reads the suite, and starts no process.
+fn reading(command: impl FnOnce() -> anyhow::Result<Status>) -> anyhow::Result<Status> {
+    crate::threads::start();
+    command()
+}
+
 /// For a command that starts processes, and so must end them when it is interrupted.
 fn supervising(command: impl FnOnce(&Cancel) -> anyhow::Result<Status>) -> anyhow::Result<Status> {
-    let interrupt = process::prepare()?;
-    match command(&interrupt) {
+    let (interrupt, _supervision) =
+        process::prepare().context("cannot start a process or thread")?;
+    match reading(|| command(&interrupt)) {
         // Whatever went wrong then, the interruption is why.
         Err(_) if interrupt.is_triggered() => Ok(Status::Interrupted),
         status => status,

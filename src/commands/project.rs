@@ -90,6 +90,9 @@ impl Project {
             dialect,
             languages: self.config.languages(),
             rules: self.config.rules.clone(),
+            rules_must_match: root == self.default_test_root(),
+            vocabulary: self.config.vocabulary(),
+            project_root: self.root.clone(),
             paths,
             ignored: args
                 .exec

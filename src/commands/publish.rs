@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 
 use super::project::Project;
 use super::{Status, choose};
@@ -43,6 +43,8 @@ pub struct Publisher<'a> {
     typed: &'a Typed,
     baseline: Option<(PathBuf, Baseline)>,
     updates_baseline: bool,
+    /// The baseline is the one of `testtool.toml`, which is about the configured test directory.
+    is_configured: bool,
 }
 
 impl<'a> Publisher<'a> {
@@ -63,7 +65,14 @@ impl<'a> Publisher<'a> {
             baseline.is_some() || !gate.update_baseline,
             "--update-baseline needs --baseline=FILE"
         );
-        Ok(Publisher { project, args, typed, baseline, updates_baseline: gate.update_baseline })
+        Ok(Publisher {
+            project,
+            args,
+            typed,
+            baseline,
+            updates_baseline: gate.update_baseline,
+            is_configured: gate.baseline.is_none(),
+        })
     }
 
     pub fn baseline(&self) -> Option<&Baseline> {
@@ -79,20 +88,37 @@ impl<'a> Publisher<'a> {
 
     /// `jobs` are those that finished, where that is known.
     pub(super) fn publish(mut self, mut record: Record, jobs: &[&Job]) -> anyhow::Result<Status> {
-        let updates = self.updates_baseline && record.state != State::Interrupted;
+        let suite_root = self.project.root.join(&record.suite);
+        let lists_this_suite =
+            !self.is_configured || suite_root == self.project.default_test_root();
+        let complete = self.baseline().filter(|_| record.has_every_test() && lists_this_suite);
+        let gone = complete.map(|baseline| baseline.gone(&record.results)).unwrap_or_default();
+        let unjudged =
+            record.results.iter().find(|result| result.untried).filter(|_| self.updates_baseline);
+        let refusal = unjudged
+            .map(|result| anyhow!("the baseline was not updated: {}: {}", result.id, result.cause));
+        let updates =
+            self.updates_baseline && record.state != State::Interrupted && refusal.is_none();
         if let Some((_, baseline)) = self.baseline.as_mut().filter(|_| updates) {
-            baseline.update(&record.results);
+            baseline.update(&record.results, &gone);
         }
         let nothing_known = Baseline::default();
         let baseline = self.baseline().unwrap_or(&nothing_known);
         record.results.iter_mut().for_each(|result| baseline.mark(result));
 
         let written = self.write(&record, jobs, updates);
-        let suite_root = self.project.root.join(&record.suite);
         let annotated = github::publish(&record, &record.counts().to_string(), &suite_root);
         if let Some((path, _)) = self.baseline.as_ref().filter(|_| updates && written.is_ok()) {
             report::say(format!("updated {}", report::shown(path)));
         }
+        summary::gone(
+            &gone,
+            if updates {
+                "it was taken off the list"
+            } else {
+                "--update-baseline takes it off the list"
+            },
+        );
         summary::closing(
             &record,
             &self.rerun(&suite_root),
@@ -101,6 +127,7 @@ impl<'a> Publisher<'a> {
         );
         written?;
         annotated?;
+        refusal.map_or(Ok(()), Err)?;
         Ok(match record.state {
             State::Interrupted => Status::Interrupted,
             State::Stopped => Status::Failed,
@@ -133,6 +160,9 @@ impl<'a> Publisher<'a> {
         let mut history = History::load(&history_path);
         history.adopt(choose::logged_failures(self.project).unwrap_or_default());
         history.update(jobs, &record.results);
+        if record.has_every_test() {
+            history.keep_only(&record.results);
+        }
         history.save(&history_path).unwrap_or_else(|error| report::warn(format!("{error:#}")));
 
         staged.into_iter().try_for_each(Staged::commit)?;

@@ -26,7 +26,6 @@ pub(super) fn run(args: &RunArgs, typed: &Typed, cancel: &Cancel) -> anyhow::Res
         report::say(choose::NOTHING_FAILED);
         return Ok(Status::Passed);
     };
-    chosen.warn_of_traps();
     let publisher = Publisher::new(&project, &args.gate, &args.session.report, typed)?;
     let shard_report = ShardReport::open(&args.session.cluster)?;
     if shard_report.is_none() {
@@ -80,9 +79,9 @@ fn locally<'a>(
             results.extend(more);
         },
     )?;
-    for path in blessings.map(Blessings::changed).unwrap_or_default() {
-        report::say(format!("blessed {}", report::shown(&path)));
-    }
+    let blessed = blessings.map(Blessings::changed).unwrap_or_default();
+    blessed.iter().for_each(|path| report::say(format!("blessed {}", report::shown(path))));
+    session.invalidate_changed(chosen, &toolchains, &blessed, &mut results);
 
     let state = match finished.len() {
         _ if session.cancel.is_triggered() => State::Interrupted,

@@ -3,8 +3,8 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Context;
 
@@ -14,10 +14,10 @@ use super::project::Project;
 use crate::cache::{self, Cache, Fingerprints};
 use crate::cli::SessionArgs;
 use crate::discover::Suite;
-use crate::execute::{self, Executor};
+use crate::execute::{self, Executor, SourceLocks};
 use crate::model::{Language, Timeout};
 use crate::pool::{Event, Pool, Task};
-use crate::process::Cancel;
+use crate::process::{Cancel, Stopwatch};
 use crate::record::{Record, TestResult};
 use crate::report::{self, Progress, Verbosity};
 use crate::scratch::Scratch;
@@ -34,7 +34,8 @@ pub struct Session<'a> {
     cache: Option<Cache>,
     pub scratch: Scratch,
     started: String,
-    began: Instant,
+    began: Stopwatch,
+    source_locks: SourceLocks,
 }
 
 impl<'a> Session<'a> {
@@ -46,8 +47,8 @@ impl<'a> Session<'a> {
     ) -> anyhow::Result<Session<'a>> {
         let (exec, config) = (&args.exec, &project.config);
         let scratch = match exec.temp_dir.as_ref().filter(|_| args.cluster.slurm.is_none()) {
-            Some(folder) => Scratch::create(folder, false)?,
-            None => Scratch::create(&project.temp_folder(), true)?,
+            Some(folder) => Scratch::create(folder)?,
+            None => Scratch::create(&project.temp_folder())?,
         };
         let options = execute::Options {
             timeout: exec
@@ -62,8 +63,19 @@ impl<'a> Session<'a> {
             retries: 0,
             repeat: 1,
         };
-        let (started, began) = (clock::now(), Instant::now());
-        Ok(Session { project, suite, args, cancel, options, cache: None, scratch, started, began })
+        let (started, began) = (clock::now(), Stopwatch::start());
+        Ok(Session {
+            project,
+            suite,
+            args,
+            cancel,
+            options,
+            cache: None,
+            scratch,
+            started,
+            began,
+            source_locks: SourceLocks::default(),
+        })
     }
 
     /// A run goes on without the cache where it cannot have one.
@@ -104,6 +116,30 @@ impl<'a> Session<'a> {
             spool: self.scratch.path(),
             cancel: self.cancel,
             run_began: self.began,
+            source_locks: &self.source_locks,
+            rejects_nonsense: Default::default(),
+        }
+    }
+
+    /// Takes back the verdicts of tests whose compiler or sources changed during the run. `blessed`
+    /// are the files that the run changed itself.
+    pub fn invalidate_changed(
+        &self,
+        chosen: &Chosen,
+        toolchains: &Toolchains,
+        blessed: &[PathBuf],
+        results: &mut [TestResult],
+    ) {
+        let mut changed = chosen.stamps.changed(self.suite);
+        changed.retain(|file| !blessed.contains(&file.path));
+        let compiler = toolchains.ready().find_map(|toolchain| toolchain.tool().changed_file());
+        for result in results {
+            let source = changed
+                .iter()
+                .find(|file| file.test.as_ref().is_none_or(|test| *test == result.file));
+            if let Some(path) = compiler.as_ref().or(source.map(|file| &file.path)) {
+                result.invalidate(&format!("{} changed during the run", report::shown(path)));
+            }
         }
     }
 
@@ -190,6 +226,7 @@ impl<'a> Session<'a> {
                 .collect(),
             selection: chosen.digest.clone(),
             shard: self.args.select.shard,
+            whole_suite: chosen.is_whole,
             ..Record::default()
         }
     }
@@ -211,6 +248,7 @@ pub fn run_tasks(
             progress.finished(worker, tasks[task].job.results_expected(), &results);
             collect(task, results);
         }
+        Event::Tick => progress.redraw(),
     });
     ran.context("cannot start a worker")
 }

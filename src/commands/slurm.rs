@@ -1,6 +1,6 @@
 //! Runs the shards as a Slurm job array. They report through files in a shared folder.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
@@ -16,7 +16,7 @@ use super::Status;
 use super::choose::Chosen;
 use super::session::Session;
 use crate::cli::{ClusterArgs, Typed};
-use crate::process::{self, Cancel, Command};
+use crate::process::{self, Cancel, Command, Environment};
 use crate::record::{self, TestResult};
 use crate::{files, text};
 
@@ -24,15 +24,16 @@ const MOST_SUBMISSIONS: usize = 3;
 const LOOK_AT_FILES_EVERY: Duration = Duration::from_millis(200);
 /// Slurm's manual asks that `squeue` is not called in a tight loop.
 const ASK_SLURM_EVERY: Duration = Duration::from_secs(3);
-/// A shared folder may show a file a little after its job has ended.
-const GRACE: Duration = Duration::from_secs(3);
+/// NFS may hide a new file for 60 s, so that is how long the results of a job may take to appear.
+const NFS_DELAY: Duration = Duration::from_secs(65);
+/// A job that Slurm calls failed is not waited for so long.
+const FAILURE_DELAY: Duration = Duration::from_secs(3);
 const CONTROLLER_PATIENCE: Duration = Duration::from_secs(300);
 /// `COMPLETING` too: a job on a dead node stays so until the node is back.
-const ENDED: [&str; 10] = [
+const ENDED: [&str; 2] = ["COMPLETED", "COMPLETING"];
+const FAILED: [&str; 8] = [
     "BOOT_FAIL",
     "CANCELLED",
-    "COMPLETED",
-    "COMPLETING",
     "DEADLINE",
     "FAILED",
     "NODE_FAIL",
@@ -125,17 +126,19 @@ pub fn run<T: DeserializeOwned>(
             continue;
         }
         asked = Instant::now();
-        let alive = match array.alive() {
-            Ok(alive) => alive,
+        let states = match array.states() {
+            Ok(states) => states,
             Err(_) if answered.elapsed() < CONTROLLER_PATIENCE => continue,
             Err(error) => return Err(error),
         };
         answered = asked;
         for shard in shards.iter_mut().filter(|shard| shard.record.is_none()) {
             let (job, index) = (shard.latest(), shard.index);
-            if alive.contains(&(job, index)) {
+            let state = states.get(&(job, index)).map_or("COMPLETED", String::as_str);
+            let delay = if FAILED.contains(&state) { FAILURE_DELAY } else { NFS_DELAY };
+            if !FAILED.contains(&state) && !ENDED.contains(&state) {
                 shard.gone_since = None;
-            } else if shard.gone_since.get_or_insert(asked).elapsed() >= GRACE {
+            } else if shard.gone_since.get_or_insert(asked).elapsed() >= delay {
                 if shard.jobs.len() == MOST_SUBMISSIONS {
                     bail!(
                         "shard {index}/{count} gave no results in {MOST_SUBMISSIONS} tries{}",
@@ -177,6 +180,8 @@ struct Array<'a> {
     folder: &'a Path,
     sbatch_args: &'a [OsString],
     jobs: Vec<u64>,
+    /// The cluster that took the first job, if it is not the local one. Job ids count only there.
+    cluster: Option<String>,
     /// Never triggered: a submission must be seen through, or its job could not be cancelled.
     patient: Cancel,
 }
@@ -220,12 +225,20 @@ impl<'a> Array<'a> {
             folder,
             sbatch_args: &session.args.cluster.slurm_arg,
             jobs: Vec::new(),
+            cluster: None,
             patient: Cancel::new()?,
         })
     }
 
     fn file(&self, job: u64, index: usize, extension: &str) -> PathBuf {
         self.folder.join(format!("{job}-{index}.{extension}"))
+    }
+
+    /// A command for our jobs' cluster, without the user's `SQUEUE_*` and `SCANCEL_*` filters.
+    fn client(&self, program: &str) -> Command {
+        let cluster = self.cluster.iter().map(|name| format!("--clusters={name}"));
+        Command { environment: Environment::Unfiltered, ..Command::new(program, Path::new(".")) }
+            .args(cluster)
     }
 
     fn ask(&self, command: Command) -> anyhow::Result<Vec<u8>> {
@@ -238,26 +251,29 @@ impl<'a> Array<'a> {
         output.extend(b"/%A-%a.out");
         let sbatch = Command::new("sbatch", Path::new("."))
             .arg("--job-name=testtool")
-            .args(self.sbatch_args);
+            .args(self.sbatch_args)
+            .args(self.cluster.iter().map(|name| format!("--clusters={name}")));
         let sbatch =
             sbatch.args(["--parsable", "--no-requeue", &format!("--array={first}-{last}")]);
         let answer = self.ask(
             sbatch.joined("--output=", text::os_string(&output)).arg(self.folder.join("shard.sh")),
         )?;
         // `ID`, or `ID;CLUSTER`.
-        let job = ByteSlice::lines(answer.as_slice())
-            .next_back()
-            .and_then(|line| line.split_str(";").next()?.to_str().ok()?.parse().ok());
+        let last = text::brief(ByteSlice::lines(answer.as_slice()).next_back().unwrap_or_default());
+        let (job, cluster) =
+            last.split_once(';').map_or((&*last, None), |(job, cluster)| (job, Some(cluster)));
+        let job = job.parse().ok();
+        self.cluster = self.cluster.take().or(cluster.map(String::from));
         self.jobs.push(job.with_context(|| {
             format!("sbatch answered `{}`, not a job id", text::brief(&answer))
         })?);
         Ok(self.jobs[self.jobs.len() - 1])
     }
 
-    /// The job and index of each shard that waits or runs.
-    fn alive(&self) -> anyhow::Result<HashSet<(u64, usize)>> {
+    /// By job and index, for the shards that Slurm still knows of.
+    fn states(&self) -> anyhow::Result<HashMap<(u64, usize), String>> {
         let jobs: Vec<_> = self.jobs.iter().map(u64::to_string).collect();
-        let squeue = Command::new("squeue", Path::new(".")).args([
+        let squeue = self.client("squeue").args([
             "--noheader",
             "--all",
             "--array",
@@ -269,13 +285,13 @@ impl<'a> Array<'a> {
             Err(error) if error.to_string().contains("Invalid job id") => Vec::new(),
             answer => answer?,
         };
-        let alive = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [job, index, state] if !ENDED.contains(&state) => {
-                job.parse().ok().zip(index.parse().ok())
+        let state = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [job, index, state] => {
+                Some((job.parse().ok().zip(index.parse().ok())?, state.to_owned()))
             }
             _ => None,
         };
-        Ok(listing.to_str_lossy().lines().filter_map(alive).collect())
+        Ok(listing.to_str_lossy().lines().filter_map(state).collect())
     }
 
     fn last_words(&self, job: u64, index: usize) -> String {
@@ -293,8 +309,7 @@ impl Drop for Array<'_> {
     fn drop(&mut self) {
         let jobs = self.jobs.iter().map(u64::to_string);
         if !self.jobs.is_empty()
-            && let Err(error) =
-                self.ask(Command::new("scancel", Path::new(".")).arg("--quiet").args(jobs))
+            && let Err(error) = self.ask(self.client("scancel").arg("--quiet").args(jobs))
         {
             crate::report::warn(error);
         }

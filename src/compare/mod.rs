@@ -30,6 +30,17 @@ pub struct Difference {
     pub kind: Kind,
     pub summary: String,
     pub details: Bulk,
+    /// The new side fails it, and the old side has no verdict to set against that.
+    pub fails_alone: bool,
+}
+
+impl Difference {
+    /// Whether it makes the comparison exit 1.
+    pub fn fails(&self, strict: bool) -> bool {
+        self.fails_alone
+            || matches!(self.kind, Kind::Regressed | Kind::Unjudged)
+            || (strict && matches!(self.kind, Kind::Changed | Kind::OnlyOld | Kind::Skipped))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,6 +49,8 @@ pub enum Kind {
     Regressed,
     Fixed,
     Changed,
+    /// A side could not be judged, so a regression may be hidden.
+    Unjudged,
     Flaky,
     OnlyOld,
     OnlyNew,
@@ -50,13 +63,6 @@ pub enum Kind {
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(f)
-    }
-}
-
-impl Kind {
-    pub fn fails(self, strict: bool) -> bool {
-        self == Kind::Regressed
-            || (strict && matches!(self, Kind::Changed | Kind::OnlyOld | Kind::Skipped))
     }
 }
 
@@ -106,6 +112,27 @@ impl Samples<'_> {
                     (Verdict::Skip, _) => {
                         (Kind::Unskipped, with_cause(status(new), new), String::new())
                     }
+                    _ if let Some(unjudged) =
+                        [new, old].into_iter().find(|side| side.untried && !works(new)) =>
+                    {
+                        (Kind::Unjudged, with_cause(moved, unjudged), unjudged.notes())
+                    }
+                    _ if wavers(&self.new)
+                        && !wavers(&self.old)
+                        && works(old)
+                        && !self.are_one_program() =>
+                    {
+                        let failure = self.new.iter().find(|result| !works(result)).unwrap_or(new);
+                        let failures =
+                            self.new.iter().filter(|result| !works(result)).count().max(1);
+                        let summary = format!(
+                            "{} -> FAIL {} in {failures} of {} runs",
+                            status(old),
+                            failure.phase,
+                            self.new.len()
+                        );
+                        (Kind::Regressed, with_cause(summary, failure), failure.notes())
+                    }
                     _ if wavers(&self.old) || wavers(&self.new) => {
                         let tally = |side: &[&TestResult]| {
                             format!(
@@ -133,7 +160,16 @@ impl Samples<'_> {
             }
         };
         let id = self.old.iter().chain(&self.new).next()?.id.clone();
-        Some(Difference { id, kind, summary, details: details.into() })
+        let failure = self.new.first().filter(|new| new.verdict == Verdict::Fail);
+        let failure = failure.filter(|_| matches!(kind, Kind::OnlyNew | Kind::Unskipped));
+        let details = failure.map_or(details, |failure| failure.notes()).into();
+        Some(Difference { id, kind, summary, details, fails_alone: failure.is_some() })
+    }
+
+    /// Both compilers built the same bytes, so chance alone can tell the two sides apart.
+    fn are_one_program(&self) -> bool {
+        let mut binaries = self.old.iter().chain(&self.new).map(|result| result.binary.as_ref());
+        binaries.next().flatten().is_some_and(|first| binaries.all(|other| other == Some(first)))
     }
 
     /// How many reruns a difference must survive. A compiler nearly always repeats itself; a
@@ -146,7 +182,7 @@ impl Samples<'_> {
         match self.difference().map(|difference| difference.kind) {
             Some(Kind::Regressed | Kind::Fixed | Kind::Changed) => match () {
                 () if decided_by_build(old) || decided_by_build(new) => 1,
-                () if old.binary.is_some() && old.binary == new.binary => 8,
+                () if self.are_one_program() => 8,
                 () => 3,
             },
             _ => 0,
@@ -179,7 +215,7 @@ impl Comparison {
     /// The comparison as a run in which only the differences that count are failures.
     pub fn as_gate(&self, strict: bool) -> Record {
         let gated = self.results().map(|result| match self.difference_of(&result.id) {
-            Some(difference) if difference.kind.fails(strict) => TestResult {
+            Some(difference) if difference.fails(strict) => TestResult {
                 verdict: Verdict::Fail,
                 cause: format!("{}: {}", difference.kind, difference.summary),
                 details: difference.details.clone(),
@@ -239,7 +275,9 @@ mod tests {
             ("P P", "F F", Some(Kind::Regressed)),
             ("F F", "P P", Some(Kind::Fixed)),
             ("X", "U", Some(Kind::Fixed)),
-            ("P P", "F P", Some(Kind::Flaky)),
+            ("P P", "F P", Some(Kind::Regressed)),
+            ("P F", "F P", Some(Kind::Flaky)),
+            ("F F", "F P", Some(Kind::Flaky)),
             ("Pa Pa", "Pb Pb", Some(Kind::Changed)),
             ("Pa/1 Pa/2", "Pa/3 Pa/3", None),
             ("Pa/1 Pa/2", "Pb/3 Pb/4", Some(Kind::Changed)),

@@ -15,8 +15,9 @@ use serde::Deserialize;
 pub use template::{Placeholder, Template};
 use toml::Spanned;
 pub use toolchain::{BUILT_IN, ToolchainConfig};
-pub use values::{Glob, Pattern, RuleFlags, Size, Words};
+pub use values::{FlagGlob, Glob, Normalizer, Pattern, RuleFlags, Size, Words};
 
+use crate::header::Vocabulary;
 use crate::model::{Dialect, Language, LanguageKind, Syntax, Timeout};
 use crate::{files, limits};
 
@@ -36,6 +37,8 @@ pub struct Config {
     pub units: Vec<PathBuf>,
     pub baseline: Option<PathBuf>,
     pub cache_size: Option<Size>,
+    ignore_flags: Vec<FlagGlob>,
+    extra_targets: Vec<String>,
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
     toolchain: BTreeMap<String, Spanned<ToolchainConfig>>,
@@ -55,9 +58,8 @@ pub struct Rule {
     pub glob: Glob,
     #[serde(default)]
     pub flags: RuleFlags,
-    /// The files are not tests.
-    #[serde(default)]
-    pub helper: bool,
+    /// Whether the files are helpers, not tests. Without it, flags make them tests.
+    pub helper: Option<bool>,
 }
 
 impl Config {
@@ -98,6 +100,16 @@ impl Config {
 
     pub fn toolchain(&self, name: &str) -> Option<&ToolchainConfig> {
         self.toolchain.get(name).map(Spanned::get_ref)
+    }
+
+    pub fn vocabulary(&self) -> Vocabulary {
+        let targets = self.toolchain.values().filter_map(|table| table.get_ref().target.as_deref());
+        let names =
+            self.extra_targets.iter().map(String::as_str).chain(targets.flat_map(|t| t.split('-')));
+        Vocabulary {
+            ignored_flags: self.ignore_flags.iter().map(|glob| glob.0.clone()).collect(),
+            extra_targets: names.map(str::to_lowercase).collect(),
+        }
     }
 
     /// Every language that tests may be written in. A configured toolchain takes its

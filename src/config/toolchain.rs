@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Pattern, Placeholder, Template, Words};
+use super::{Normalizer, Pattern, Placeholder, Template, Words};
 use crate::model::{Language, LanguageKind, Strings, Syntax};
 
 pub const BUILT_IN: [&str; 4] = ["fpc", "mettle", "mvm", "go"];
@@ -33,6 +33,11 @@ pub struct ToolchainConfig {
     pub version: Option<Vec<String>>,
     /// `CPU-OS`, when it is not this machine.
     pub target: Option<String>,
+    /// Arguments that make the compiler print its target.
+    pub target_query: Option<Vec<String>>,
+    /// Options of the form `--name=value` that apply unless the run or the test gives that name.
+    pub default_opt: Option<Words>,
+    pub normalize: Option<Vec<Normalizer>>,
     pub cwd: Option<Template>,
     line_comment: Option<String>,
     block_comment: Option<Vec<String>>,
@@ -100,6 +105,9 @@ impl ToolchainConfig {
             || [&self.version, &self.block_comment].iter().any(|list| list.is_some())
             || [&self.crash_pattern, &self.diagnostic_pattern].iter().any(|p| p.is_some())
             || self.cwd.is_some()
+            || self.target_query.is_some()
+            || self.default_opt.is_some()
+            || self.normalize.is_some()
             || self.nested_comments.is_some()
             || self.strings.is_some()
             || self.reject_codes.is_some()
@@ -110,12 +118,13 @@ impl ToolchainConfig {
     fn inherit(&mut self, mut preset: ToolchainConfig) {
         // With the user's own compile command, the preset's siblings would test something else.
         if self.compile.is_some() {
-            (preset.compile_only, preset.assembly) = (None, None);
+            (preset.compile_only, preset.assembly, preset.default_opt) = (None, None, None);
         }
         macro_rules! inherit {
             ($($field:ident),*) => { $(self.$field = self.$field.take().or(preset.$field);)* };
         }
         inherit!(extensions, compile, compile_only, assembly, run, version, install);
+        inherit!(target_query, default_opt, normalize);
         inherit!(nested_comments, strings, crash_pattern, diagnostic_pattern, input_queries);
     }
 

@@ -83,6 +83,10 @@ impl TryFrom<String> for Pattern {
     }
 }
 
+/// A regular expression, and what replaces its matches in each line.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Normalizer(pub Pattern, pub String);
+
 /// Without a `/`, it also matches the last part of an id.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -93,6 +97,25 @@ impl Glob {
         let by_name = || !self.0.glob().glob().contains('/');
         self.0.is_match(id)
             || (by_name() && id.rsplit('/').next().is_some_and(|n| self.0.is_match(n)))
+    }
+}
+
+impl std::fmt::Display for Glob {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.0.glob().glob())
+    }
+}
+
+/// Matches the name of a flag, with or without its `%`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct FlagGlob(pub globset::GlobMatcher);
+
+impl TryFrom<String> for FlagGlob {
+    type Error = globset::Error;
+
+    fn try_from(glob: String) -> Result<FlagGlob, globset::Error> {
+        Glob::try_from(glob.trim_start_matches('%').to_owned()).map(|glob| FlagGlob(glob.0))
     }
 }
 

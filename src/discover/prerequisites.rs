@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Sidecars, Suite, upstream};
+use super::{Snapshots, Suite, upstream};
 use crate::lexer::{self, Kind};
 use crate::model::{Dialect, Form, Prerequisite, TestCase};
 use crate::{files, limits, pattern};
@@ -60,7 +60,7 @@ impl Suite {
     }
 
     fn neighbour(&self, path: &Path, of: &TestCase) -> Option<TestCase> {
-        self.read_file(&self.id_of(path), path, &of.language, &Sidecars::new(), false)
+        self.read_file(&self.id_of(path), path, &of.language, &Snapshots::default(), false)
     }
 
     fn reach(&self, case: &TestCase, neighbours: &Neighbours) -> Reach {

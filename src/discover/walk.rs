@@ -15,9 +15,10 @@ pub struct Found {
     pub warnings: Vec<String>,
 }
 
-pub fn walk(suite: &Suite) -> Found {
+/// Lists what is at or below `paths`, or the whole suite if there are none.
+pub fn walk(suite: &Suite, paths: &[PathBuf]) -> Found {
     let mut starts: Vec<(&Path, usize)> =
-        (suite.paths.iter())
+        (paths.iter())
             // A file's folder is listed too, for the expected output beside it.
             .map(|path| {
                 if path.is_dir() {

@@ -3,13 +3,12 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use bstr::ByteSlice;
 use walkdir::WalkDir;
 
 use super::{Cancelled, Planned, describe};
 use crate::cache::{self, Stamp};
 use crate::model::{Binary, BuildReport, BuildStatus, Built, Placement, Role, Step};
-use crate::process::{Ending, Finished};
+use crate::process::{Capture, Ending, Finished};
 use crate::{files, pattern, text};
 
 pub fn place(placements: &[Placement]) -> io::Result<()> {
@@ -18,10 +17,26 @@ pub fn place(placements: &[Placement]) -> io::Result<()> {
         match placement {
             Placement::Write { to, contents } => fs_err::write(to, contents)?,
             Placement::Copy { from, to } if from.is_dir() => copy_tree(from, to)?,
-            Placement::Copy { from, to } => _ = fs_err::copy(from, to)?,
+            Placement::Copy { from, to } => copy_file(from, to)?,
         }
     }
     Ok(())
+}
+
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    require_regular_file(from)?;
+    fs_err::copy(from, to).map(drop)
+}
+
+/// Opening a named pipe would block until something writes to it.
+pub(super) fn require_regular_file(path: &Path) -> io::Result<()> {
+    if fs_err::metadata(path)?.is_file() || path == Path::new("/dev/null") {
+        return Ok(());
+    }
+    Err(io::Error::new(
+        io::ErrorKind::InvalidInput,
+        format!("{} is not a regular file", path.display()),
+    ))
 }
 
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
@@ -31,7 +46,7 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
         if entry.file_type().is_dir() {
             fs_err::create_dir_all(copy)?
         } else {
-            _ = fs_err::copy(entry.path(), copy)?
+            copy_file(entry.path(), &copy)?
         }
     }
     Ok(())
@@ -93,13 +108,14 @@ impl Planned<'_> {
     pub(super) fn read_build(&self, finished: &Finished) -> Built {
         let status = |status| BuildReport { status, diagnostics: Vec::new() };
         let mut report = match &finished.ending {
-            Ending::Exited(code) => {
-                self.toolchain.read_build(*code, finished).unwrap_or_else(|error| {
+            Ending::Exited(code) => self
+                .toolchain
+                .read_build(&self.request(), *code, finished)
+                .unwrap_or_else(|error| {
                     status(BuildStatus::Broken(format!(
                         "cannot read the compiler's output: {error}"
                     )))
-                })
-            }
+                }),
             Ending::TimedOut(limit) => status(BuildStatus::TimedOut(*limit)),
             Ending::OutOfMemory(limit) => status(BuildStatus::OutOfMemory(*limit)),
             Ending::NotStarted(_) => {
@@ -113,20 +129,21 @@ impl Planned<'_> {
         for diagnostic in &mut report.diagnostics {
             diagnostic.message = shortener.shorten(diagnostic.message.as_bytes());
         }
-        let output = shortener.shorten(&without_banner(&finished.excerpt()));
+        let output = shortener.shorten(&self.readable(finished));
         Built { report, exit: finished.ending.status(), output, ..Built::default() }
+    }
+
+    fn readable(&self, finished: &Finished) -> Vec<u8> {
+        let mut readable = Capture::default();
+        let read = finished.for_each_line(|line| {
+            readable.push(&self.toolchain.readable(line).unwrap_or_else(|| [line, b"\n"].concat()))
+        });
+        read.map_or_else(|_| finished.excerpt(), |()| readable.excerpt())
     }
 
     pub(super) fn binary_built(&self) -> Option<Binary> {
         describe_binary(self.product()?).ok()
     }
-}
-
-fn without_banner(output: &[u8]) -> Vec<u8> {
-    let banner = pattern!(
-        r"^(\(\d+\) )?(Free Pascal Compiler|\w+ Pascal Compiler version|Copyright|Target OS:|Closing script )|^Hint: .* of reading config file"
-    );
-    bstr::concat(output.lines_with_terminator().filter(|line| !banner.is_match(line)))
 }
 
 /// The digest leaves out fpc's stamp, such as `FPC 3.2.2 [2023/03/30] for x86_64 - Linux`.

@@ -56,6 +56,7 @@ pub fn results(
         ..TestResult::default()
     };
     let describe = |Part { report, outcome }: Part| {
+        let untried = outcome.is_unjudged();
         let Outcome { verdict, phase, exit, reasons } = outcome;
         let failed = matches!(verdict, Verdict::Fail | Verdict::Xfail);
         let leaks =
@@ -83,7 +84,7 @@ pub fn results(
             details: details(&reasons, &case.path, &source).into(),
             output: shortener.shorten(output).into(),
             leaks: report.leaks.len(),
-            untried: matches!(reasons.first(), Some(Reason::Refused(_) | Reason::Surroundings(_))),
+            untried,
             ..shared.clone()
         };
         if let Some(built) = &trail.built {

@@ -3,23 +3,27 @@
 mod attempts;
 mod build;
 mod describe;
+mod evidence;
 mod output;
 mod reuse;
+mod source_locks;
 mod steps;
 
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub use build::place;
 pub use output::Blessings;
+pub use source_locks::SourceLocks;
 use steps::Trail;
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Stamp};
 use crate::discover::Suite;
+use crate::memo::Memo;
 use crate::model::{
     Built, Job, Outcome, Phase, Plan, Prerequisite, Reason, Spec, Timeout, Verdict,
 };
-use crate::process::{self, Cancel, Command, Ending, Finished, Limits};
+use crate::process::{self, Cancel, Command, Ending, Finished, Limits, Stopwatch};
 use crate::record::TestResult;
 use crate::scratch::Workspace;
 use crate::toolchain::{NoPlan, Request, Toolchain, Toolchains};
@@ -46,7 +50,10 @@ pub struct Executor<'a> {
     /// Where long output is kept while it is checked.
     pub spool: &'a Path,
     pub cancel: &'a Cancel,
-    pub run_began: Instant,
+    pub run_began: Stopwatch,
+    pub source_locks: &'a SourceLocks,
+    /// By toolchain, and whether the test is a folder.
+    pub rejects_nonsense: Memo<(String, bool), Option<bool>>,
 }
 
 /// The run was interrupted, and the job has no result.
@@ -61,6 +68,8 @@ pub struct Planned<'a> {
     spec: &'a Spec,
     work: &'a Path,
     prerequisites: Vec<Prerequisite>,
+    /// Products that were there before the build.
+    left_over: Vec<(PathBuf, Stamp)>,
     pub plan: Plan,
 }
 
@@ -69,7 +78,9 @@ impl<'a> Executor<'a> {
     pub fn set_up(&self) -> std::io::Result<()> {
         for plan in self.toolchains.ready().map(Toolchain::setup) {
             place(&plan.files)?;
-            let limits = Limits { timeout: self.options.timeout.0, ..Limits::default() };
+            // It may do the work of many tests, such as compiling a standard library.
+            let timeout = self.options.timeout.0.map(|limit| limit.max(Duration::from_secs(600)));
+            let limits = Limits { timeout, ..Limits::default() };
             plan.steps
                 .iter()
                 .for_each(|step| _ = process::run(&step.command, &limits, self.cancel));
@@ -83,16 +94,13 @@ impl<'a> Executor<'a> {
         let toolchain =
             self.toolchains.of(&job.case.language).map_err(|why| Outcome::skip(why.into()))?;
         let tool = toolchain.tool();
-        let excluded =
-            |spec| judge::conditions(spec, &tool.identity.target, tool.emulator().as_deref());
-        if let Some(outcome) = excluded(spec) {
+        let target = toolchain.target(&Request { job, spec, work, prerequisites: &[] });
+        if let Some(outcome) = judge::conditions(spec, &target, tool.emulator().as_deref()) {
             return Err(outcome);
         }
         let mut prerequisites = self.suite.prerequisites(&job.case);
         prerequisites.retain(|Prerequisite { case, .. }| {
-            case.spec
-                .as_ref()
-                .is_some_and(|spec| judge::conditions(spec, &tool.identity.target, None).is_none())
+            case.spec.as_ref().is_some_and(|spec| judge::conditions(spec, &target, None).is_none())
         });
         let unusable =
             |message| Outcome::fail(Phase::Header, 0, Reason::Header { line: 1, message });
@@ -111,7 +119,9 @@ impl<'a> Executor<'a> {
         {
             return Err(unusable(format!("%CHECKBIN needs a built file, and {name} makes none")));
         }
-        Ok(Planned { executor: self, toolchain, job, spec, work, prerequisites, plan })
+        let outside = plan.products.iter().filter(|product| !product.starts_with(work));
+        let left_over = outside.filter_map(|path| Some((path.clone(), Stamp::of(path)?))).collect();
+        Ok(Planned { executor: self, toolchain, job, spec, work, prerequisites, left_over, plan })
     }
 
     /// One try at the job. Without a cache, it really compiles.
@@ -121,14 +131,12 @@ impl<'a> Executor<'a> {
         workspace: &mut Workspace,
         cache: Option<&Cache>,
     ) -> Result<Vec<TestResult>, Cancelled> {
-        let (started, began) = (clock::now(), Instant::now());
+        let (started, began) = (clock::now(), self.run_began.elapsed());
         let mut trail = Trail::default();
         let folder = workspace.fresh();
         let planned = match &folder {
             Ok(work) => self.plan(job, work),
-            Err(error) => {
-                Err(Outcome::fail(Phase::CompileCrash, 0, Reason::Surroundings(error.to_string())))
-            }
+            Err(error) => Err(Outcome::environment(0, error.to_string())),
         };
         let parts = match planned {
             Ok(planned) => planned.carry_out(cache, &mut trail)?,
@@ -138,14 +146,14 @@ impl<'a> Executor<'a> {
         let mut results = describe::results(job, parts, trail, &shortener, self.options);
 
         let milliseconds = |duration: Duration| duration.as_micros() as f64 / 1e3;
-        let share = began.elapsed() / results.len().max(1) as u32;
+        let share = (self.run_began.elapsed() - began) / results.len().max(1) as u32;
         let failed = results
             .iter()
             .any(|result| result.verdict == Verdict::Fail && result.phase != Phase::Header);
         let kept = (self.options.keep_temp && failed).then(|| text::path(&workspace.keep()));
         for (result, index) in results.iter_mut().zip(0..) {
             result.started.clone_from(&started);
-            result.start_ms = milliseconds(began - self.run_began + share * index);
+            result.start_ms = milliseconds(began + share * index);
             result.duration_ms = milliseconds(share);
             result.kept = kept.clone().unwrap_or_default();
         }

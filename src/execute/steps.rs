@@ -1,18 +1,17 @@
 //! Walks through a plan until something decides the verdict.
 
-use std::io::BufReader;
-use std::path::PathBuf;
-
+use super::output::reader;
 use super::{Cancelled, Planned, build};
 use crate::cache::Cache;
 use crate::judge::{self, Part};
 use crate::model::{
-    BuildStatus, Built, Ends, Job, Outcome, PartReport, Phase, Reason, Role, RunSpec, Step,
-    Verdict, Work,
+    BuildReport, BuildStatus, Built, Ends, Goal, Job, Outcome, PartReport, Phase, Reason, Role,
+    RunSpec, Step, Verdict, Work,
 };
 use crate::process::{Command, Ending, Finished};
 use crate::record::Reuse;
 use crate::{files, pattern, text};
+use std::io::BufReader;
 
 /// What happened on the way, for the record.
 #[derive(Default)]
@@ -55,31 +54,30 @@ impl Planned<'_> {
             }
             (Ok(()), _) => same_for_all(self.job, self.file(cache, trail)?),
         };
-        // Mettle runs every function, whichever were chosen.
-        let whole = self.job.subset().is_none() || parts.len() >= self.job.case.parts.len();
-        judge::known_bug(self.spec, parts.iter_mut().map(|part| &mut part.outcome), whole);
+        self.assign_blame(&mut parts)?;
+        judge::known_bugs(self.spec, &self.job.case.parts, &mut parts);
         parts.retain(|part| self.job.covers(&part.report.name));
         Ok(parts)
     }
 
     fn unplaced(&self, error: std::io::Error) -> Outcome {
         match error.kind() {
-            std::io::ErrorKind::NotFound => missing_input(error),
-            _ => Outcome::fail(Phase::CompileCrash, 0, Reason::Surroundings(error.to_string())),
+            std::io::ErrorKind::NotFound | std::io::ErrorKind::InvalidInput => missing_input(error),
+            _ => Outcome::environment(0, error.to_string()),
         }
     }
 
     fn harness(&self, command: &Command, trail: &mut Trail) -> Result<Vec<Part>, Cancelled> {
         trail.note(command);
-        let finished = self.spawn(command, true)?;
-        trail.output = Some(finished.excerpt());
+        let finished = self.run_alone(command, true)?;
+        let mut report = self.toolchain.read_harness(&finished).unwrap_or_default();
+        trail.output = Some(report.transcript.take().unwrap_or_else(|| finished.excerpt()));
         let as_compiler =
             matches!(finished.ending, Ending::Exited(_)).then(|| self.read_build(&finished));
         let build = as_compiler.and_then(|built| self.judge_build(&built));
         if let Some(mismatch) = build.clone().filter(|build| build.phase == Phase::Diagnostics) {
             return Ok(same_for_all(self.job, mismatch));
         }
-        let report = self.toolchain.read_harness(&finished).unwrap_or_default();
         let expected = self.job.subset().unwrap_or(&self.job.case.parts);
         Ok(judge::harness(
             expected,
@@ -91,8 +89,11 @@ impl Planned<'_> {
     }
 
     fn file(&self, cache: Option<&Cache>, trail: &mut Trail) -> Result<Outcome, Cancelled> {
-        if let Some(Err(error)) =
-            self.spec.run().and_then(|run| run.stdin.as_ref()).map(fs_err::metadata)
+        if let Some(Err(error)) = self
+            .spec
+            .run()
+            .and_then(|run| run.stdin.as_ref())
+            .map(|path| build::require_regular_file(path))
         {
             return Ok(missing_input(error));
         }
@@ -107,6 +108,11 @@ impl Planned<'_> {
             {
                 return Ok(outcome);
             }
+        }
+        if matches!(self.spec.goal, Goal::Build)
+            && let Some(outcome) = self.missing_evidence_of_build()?
+        {
+            return Ok(outcome);
         }
         let mut outcome = judge::build_only(self.spec);
         for Step { role, command } in runs {
@@ -151,7 +157,7 @@ impl Planned<'_> {
         trail.note(command);
         let rejecting = RunSpec::default();
         let run = self.spec.run().unwrap_or(&rejecting);
-        let finished = self.spawn(command, role != Role::Run || run.checks_output())?;
+        let finished = self.run_alone(command, role != Role::Run || run.checks_output())?;
         trail.output.get_or_insert_default().extend(finished.excerpt());
         if let (Role::Trace, Some(trace)) = (role, &self.spec.trace) {
             let returned = self.toolchain.read_trace(trace, &finished);
@@ -159,7 +165,7 @@ impl Planned<'_> {
                 .unwrap_or(Outcome::pass(Phase::Trace, 0)));
         }
         if role == Role::Interpret
-            && let Some(outcome) = self.as_compiler(&finished, run, trail)
+            && let Some(outcome) = self.as_compiler(&finished, trail)
         {
             return Ok(outcome);
         }
@@ -178,13 +184,14 @@ impl Planned<'_> {
         }))
     }
 
+    fn run_alone(&self, command: &Command, whole: bool) -> Result<Finished, Cancelled> {
+        let shares_folder = !command.cwd.starts_with(self.work);
+        let _lock = shares_folder.then(|| self.executor.source_locks.lock(&self.job.case.path));
+        self.spawn(command, whole)
+    }
+
     /// An interpreter's one process is also its compile.
-    fn as_compiler(
-        &self,
-        finished: &Finished,
-        run: &RunSpec,
-        trail: &mut Trail,
-    ) -> Option<Outcome> {
+    fn as_compiler(&self, finished: &Finished, trail: &mut Trail) -> Option<Outcome> {
         let wants_rejection = self.spec.goal.wants_rejection();
         if !matches!(finished.ending, Ending::Exited(_)) && !wants_rejection {
             return None;
@@ -192,23 +199,21 @@ impl Planned<'_> {
         let mut built = Built { output: String::new(), ..self.read_build(finished) };
         // Without an error to show for it, the exit code is the program's own.
         let is_bare =
-            built.report.status == BuildStatus::Rejected && built.report.errors().next().is_none();
-        if is_bare && !wants_rejection && matches!(run.ends, Ends::WithCode(_)) {
-            built.report.status = BuildStatus::Accepted;
+            built.report.status == BuildStatus::Rejected && !built.report.has_source_error();
+        if is_bare && !wants_rejection {
+            built.report = BuildReport::default();
         }
         self.after_build(trail.built.insert(built), || self.toolchain.error_text(finished))
     }
 
-    pub(super) fn product(&self) -> Option<&PathBuf> {
-        self.plan.products.iter().find(|product| product.is_file())
-    }
-
     fn assembly(&self) -> Option<Outcome> {
-        let assembly = files::open(self.plan.assembly.as_ref()?, u64::MAX)
-            .map(|(file, _)| BufReader::new(file));
+        let assembly = files::open(self.plan.assembly.as_ref()?, u64::MAX);
+        let own_name = self.own_name(self.spec.assembly.iter().map(|check| check.text.as_bytes()));
+        let assembly = assembly
+            .and_then(|(file, _)| self.rewritten(BufReader::new(file), |line| own_name.hide(line)));
         // With `-al` or `-fverbose-asm` the source is there in comments, CHECK lines and all.
         let is_echo = |line: &[u8]| pattern!(r"^\s*(#|;|//|@) (\[|\S+:\d+: )").is_match(line);
-        judge::checks(&self.spec.assembly, assembly, is_echo)
+        judge::checks(&self.spec.assembly, reader(&assembly), is_echo)
             .map(|reason| Outcome::fail(Phase::Checkasm, 0, reason))
     }
 
@@ -217,11 +222,15 @@ impl Planned<'_> {
             return None;
         }
         let reasons = match self.product() {
-            Some(product) => judge::substrings(
-                &self.spec.binary,
-                ["%CHECKBIN_HAS", "%CHECKBIN_LACKS"],
-                fs_err::File::open(product),
-            ),
+            Some(product) => {
+                let wanted = &self.spec.binary;
+                let own_name =
+                    self.own_name(wanted.has.iter().chain(&wanted.lacks).map(Vec::as_slice));
+                let contents = fs_err::File::open(product).and_then(|file| {
+                    self.rewritten(BufReader::new(file), |line| own_name.hide(line))
+                });
+                judge::substrings(wanted, ["%CHECKBIN_HAS", "%CHECKBIN_LACKS"], reader(&contents))
+            }
             None => vec![Reason::NoProduct("file to inspect".into())],
         };
         Outcome::fail_if(Phase::Checkbin, exit, reasons)
@@ -230,6 +239,6 @@ impl Planned<'_> {
 
 fn missing_input(error: std::io::Error) -> Outcome {
     let message =
-        format!("a file that the header names is missing: {}", text::one_line(error.to_string()));
+        format!("cannot use a file that the header names: {}", text::one_line(error.to_string()));
     Outcome::fail(Phase::Header, 0, Reason::Header { line: 1, message })
 }

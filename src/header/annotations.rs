@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::lexer::{self, Kind, Token};
-use crate::model::{Check, CheckKind, ExpectedDiagnostic, Finding, Severity, Syntax};
+use crate::model::{Check, CheckKind, ExpectedDiagnostic, Finding, Place, Severity, Syntax};
 use crate::{pattern, text};
 
 #[derive(Default)]
@@ -38,9 +38,6 @@ pub fn is_annotation(comment: &Token) -> bool {
 
 pub fn read(source: &[u8], syntax: &Syntax, findings: &mut Vec<Finding>) -> Annotations {
     let mut found = Annotations::default();
-    if !source.contains(&b'~') && !source.contains_str("CHECK") {
-        return found;
-    }
     let tilde = format!("{}~", syntax.line_comment.as_deref().unwrap_or("//"));
     for comment in lexer::tokens(source, syntax).filter(Token::is_comment) {
         let before = (found.diagnostics.len(), found.checks.len(), findings.len());
@@ -49,27 +46,10 @@ pub fn read(source: &[u8], syntax: &Syntax, findings: &mut Vec<Finding>) -> Anno
             findings.extend(problems.err().map(|problem| Finding::error(comment.line, problem)));
         }
         if before == (found.diagnostics.len(), found.checks.len(), findings.len()) {
-            findings.extend(near_miss(&comment, &tilde));
+            findings.extend(super::near_miss::in_comment(&comment, syntax));
         }
     }
     found
-}
-
-/// A comment that looks like an annotation, and would silently check nothing.
-fn near_miss(comment: &Token, tilde: &str) -> Option<Finding> {
-    let diagnostic = pattern!(r"^[\s/*!]*~\S*?\s*(ERROR|WARNING|NOTE|HINT)");
-    let check = pattern!(r"(?m)^[\s/*!]*CHECK([- ](NEXT|NOT)\b|\s*:)");
-    let form = if diagnostic.is_match(comment.body) {
-        format!("{tilde} ERROR text")
-    } else if check.is_match(comment.body) {
-        format!("{} CHECK: text", tilde.trim_end_matches('~'))
-    } else {
-        return None;
-    };
-    Some(Finding::warning(
-        comment.line,
-        format!("this comment checks nothing; write it like `{form}`"),
-    ))
 }
 
 /// `None` for other uses of `//~`, such as code that an editor commented out.
@@ -78,27 +58,29 @@ fn diagnostic(
     own_line: u32,
     previous: Option<&ExpectedDiagnostic>,
 ) -> Result<Option<ExpectedDiagnostic>, String> {
-    let shape = pattern!(r"(?s)^[ \t]*(\^*|\|)[ \t]*([A-Za-z]+)(?:$|\s|:\s|:$)(.*)");
+    let shape = pattern!(r"(?s)^[ \t]*(\^*|\||\?)[ \t]*([A-Za-z][A-Za-z0-9_]*)(?:$|\s|:\s|:$)(.*)");
     let Some((_, [pointer, word, expected])) = shape.captures(written).map(|c| c.extract()) else {
         return Ok(None);
     };
     let Some(severity) = Severity::parse(word) else {
         let word = text::brief(word);
-        let near = |kind: &&str| strsim::damerau_levenshtein(&word, kind) <= 1;
-        if pointer.is_empty() && !["ERROR", "WARNING", "NOTE", "HINT"].iter().any(near) {
+        let near = |kind: &&str| strsim::damerau_levenshtein(&word.to_uppercase(), kind) <= 1;
+        let is_capitals = word.len() > 2 && word == word.to_uppercase();
+        if pointer.is_empty() && !is_capitals && !["ERROR", "WARNING"].iter().any(near) {
             return Ok(None);
         }
         return Err(format!("unknown annotation `{word}`; write ERROR, WARNING, NOTE or HINT"));
     };
-    let line = match pointer {
-        b"|" => previous.and_then(|previous| previous.line),
-        carets => own_line.checked_sub(carets.len() as u32).filter(|line| *line > 0),
+    let place = match pointer {
+        b"?" => Some(Place::Elsewhere),
+        b"|" => previous.map(|previous| previous.place),
+        carets => {
+            own_line.checked_sub(carets.len() as u32).filter(|line| *line > 0).map(Place::Line)
+        }
     };
-    if line.is_none() {
-        return Err("the annotation points at no line; check its ^ or | marks".into());
-    }
+    let place = place.ok_or("the annotation points at no line; check its ^ or | marks")?;
     let text = text::one_line(expected.trim_ascii());
-    Ok(Some(ExpectedDiagnostic { severity: Some(severity), line, text }))
+    Ok(Some(ExpectedDiagnostic { severity: Some(severity), place, text }))
 }
 
 fn check_directive<'a>(comment: &Token<'a>) -> Option<(&'a [u8], &'a [u8])> {
@@ -139,6 +121,11 @@ fn compile(mut expected: &[u8]) -> Result<Regex, String> {
             Some((literal, regex)) => (literal, Some(regex)),
             None => (expected, None),
         };
+        if pattern!(r"\[\[(#|@LINE|\$?[A-Za-z_]\w*(:|\]\]))").is_match(literal) {
+            return Err(
+                r"FileCheck's [[variables]] are not supported; write {{\[\[}} for brackets".into(),
+            );
+        }
         let is_blank = |byte: &u8| matches!(byte, b' ' | b'\t');
         for run in literal.chunk_by(|a, b| is_blank(a) && is_blank(b)) {
             if is_blank(&run[0]) {

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::lexer::{self, Kind, Token};
-use crate::model::Syntax;
+use crate::model::{Finding, Syntax};
 use crate::{pattern, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub struct GoFile {
     pub tests: Vec<String>,
     pub benchmarks: Vec<String>,
     pub marker: Option<Marker>,
+    /// Comments that look like an `Output:` or `Error:` expectation, and are not read as one.
+    pub near_misses: Vec<Finding>,
 }
 
 pub fn read(source: &[u8]) -> GoFile {
@@ -32,6 +34,11 @@ pub fn read(source: &[u8]) -> GoFile {
     let (mut depth, mut code_tokens) = (0_usize, 0);
     for (index, token) in lexer::tokens(source, &syntax).enumerate() {
         if token.is_comment() {
+            if !group.continues_with(&token, index) {
+                file.near_misses.extend(
+                    group.near_miss(pattern!(r"(?m)\A\s*(Unordered output|Output|Error):")),
+                );
+            }
             group.add(token, index, previous.as_ref());
             continue;
         }
@@ -41,7 +48,7 @@ pub fn read(source: &[u8]) -> GoFile {
             (Some(b"func"), name) if depth == 0 && token.kind == Kind::Word => {
                 file.has_main |= name == b"main";
                 example = has_prefix(name, "Example").then_some((name, index));
-                if has_prefix(name, "Test") && name != b"TestMain" {
+                if (has_prefix(name, "Test") && name != b"TestMain") || has_prefix(name, "Fuzz") {
                     file.tests.push(text::one_line(name));
                 } else if has_prefix(name, "Benchmark") {
                     file.benchmarks.push(text::one_line(name));
@@ -56,6 +63,7 @@ pub fn read(source: &[u8]) -> GoFile {
                     && pattern!(r"(?i)^\s*(unordered )?output:").is_match(&group.text())
                 {
                     file.tests.push(text::one_line(name));
+                    group.comments.clear();
                 }
             }
             _ => {}
@@ -64,6 +72,16 @@ pub fn read(source: &[u8]) -> GoFile {
     }
     // Go's parser yields no comments for a file that does not begin with a package clause.
     file.marker = file.package.as_ref().and_then(|_| marker(&group.text()));
+    match file.marker {
+        Some(Marker::Skip(_)) => file.near_misses.clear(),
+        Some(_) => {}
+        None => {
+            let resembles = pattern!(
+                r"(?m)\A\s*(?i:(unordered )?(outputs?|ouput|errors?))\s*(:|$)|^\s*(Output|Error):"
+            );
+            file.near_misses.extend(group.near_miss(resembles));
+        }
+    }
     file
 }
 
@@ -91,11 +109,21 @@ struct CommentGroup<'a> {
 }
 
 impl<'a> CommentGroup<'a> {
-    fn add(&mut self, comment: Token<'a>, index: usize, code_before: Option<&Token>) {
+    fn continues_with(&self, comment: &Token, index: usize) -> bool {
         let reach = u32::from(!self.trails_code);
-        let joins = index == self.last_index + 1
-            && self.comments.last().is_some_and(|last| comment.line <= last.last_line + reach);
-        if !joins {
+        index == self.last_index + 1
+            && self.comments.last().is_some_and(|last| comment.line <= last.last_line + reach)
+    }
+
+    fn near_miss(&self, resembles: &regex::bytes::Regex) -> Option<Finding> {
+        let message = "this expectation is not read; make it the last comment, and begin it with \
+        `Output:` or `Error:` on a line of its own";
+        let first = self.comments.first().filter(|_| resembles.is_match(&self.text()))?;
+        Some(Finding::error(first.line, message))
+    }
+
+    fn add(&mut self, comment: Token<'a>, index: usize, code_before: Option<&Token>) {
+        if !self.continues_with(&comment, index) {
             self.comments.clear();
             self.trails_code = code_before.is_some_and(|code| code.last_line == comment.line);
         }
@@ -163,7 +191,7 @@ mod tests {
     #[test]
     fn only_functions_that_go_test_runs_are_listed() {
         let source = "package p\nfunc TestA(t *T) {}\nfunc Testing() {}\nfunc TestMain(m *M) {}\n\
-            func (r R) TestB() {}\nfunc ExampleA() {\n// Output: 1\n}\nfunc ExampleB() {}";
-        assert_eq!(read(source.as_bytes()).tests, ["TestA", "ExampleA"]);
+            func (r R) TestB() {}\nfunc ExampleA() {\n// Output: 1\n}\nfunc ExampleB() {}\nfunc FuzzC(f *F) {}";
+        assert_eq!(read(source.as_bytes()).tests, ["TestA", "ExampleA", "FuzzC"]);
     }
 }

@@ -35,7 +35,7 @@ pub fn settle(
         let reach =
             Reach { rejects, stops_early, never_runs, has_parts: !outline.parts.is_empty() };
         findings.extend(flags.iter().filter_map(|flag| reach.objection(flag, flags, source)));
-        findings.extend(super::conditions::faults(&spec.conditions, flags));
+        findings.extend(super::conditions::faults(&spec.conditions, flags, source.vocabulary));
         findings.extend(reach.unreached(&annotations, find(Key::CheckAsm), source));
     }
 
@@ -141,11 +141,12 @@ impl Reach {
                 Some(Finding::error(line, message))
             }
             Key::Trace => self.stops_early.map(|why| Finding::error(line, idle(why))),
-            // The Pascal testtool lets %FAIL win over these, and suites rely on it.
-            Key::NoRun | Key::CheckbinHas | Key::CheckbinLacks if self.rejects => {
-                self.stops_early.map(|why| Finding::lint(line, idle(why)))
+            // The Pascal testtool lets %FAIL win over %NORUN, and suites rely on it.
+            Key::NoRun if self.rejects => {
+                self.stops_early.map(|why| Finding::warning(line, idle(why)))
             }
-            Key::CheckAsm if self.rejects => {
+            Key::CheckbinHas | Key::CheckbinLacks if self.rejects && !is_own => None,
+            Key::CheckAsm | Key::CheckbinHas | Key::CheckbinLacks if self.rejects => {
                 self.stops_early.map(|why| Finding::error(line, idle(why)))
             }
             Key::CheckbinHas | Key::CheckbinLacks
@@ -157,7 +158,7 @@ impl Reach {
                 self.never_runs.map(|why| Finding::error(line, idle(why)))
             }
             _ if key.feeds_run() && is_own => {
-                self.never_runs.map(|why| Finding::lint(line, idle(why)))
+                self.never_runs.map(|why| Finding::warning(line, idle(why)))
             }
             _ => None,
         }
@@ -183,10 +184,12 @@ impl Reach {
         }
         for file in [&source.stdout_file, &source.stderr_file].into_iter().flatten() {
             let name = crate::text::path(file.file_name().unwrap_or_default().as_ref());
-            let unused = |why| format!("{name} is never compared, because {why}; remove it");
-            let finding =
-                if self.stops_early.is_some() { Finding::warning } else { Finding::error };
-            findings.extend(self.never_runs.map(|why| finding(1, unused(why))));
+            let unused = |why| {
+                format!(
+                    "{name} is never compared, because {why}; expect compiler errors with `//~ ERROR text`"
+                )
+            };
+            findings.extend(self.never_runs.map(|why| Finding::error(1, unused(why))));
         }
         findings
     }

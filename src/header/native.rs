@@ -1,143 +1,249 @@
-//! Finds the flags of testtool's own dialect, and the traps around them.
+//! Reads the `%FLAG` words of testtool's own dialect. A word that looks like a flag is either
+//! read or reported as an error, never passed over.
 
 use bstr::ByteSlice;
 
+use super::Vocabulary;
 use super::flags::{self, Flag, Key, Value};
 use crate::lexer::{self, Kind, Token};
-use crate::model::{Dialect, Finding, Language, LanguageKind};
-use crate::{limits, text};
+use crate::model::{Dialect, Finding, Syntax};
+use crate::{limits, pattern, text};
 
-pub fn read(source: &[u8], language: &Language, findings: &mut Vec<Finding>) -> Vec<Flag> {
-    let Some(last_percent) = source.rfind_byte(b'%') else { return Vec::new() };
-    let pascal = language.kind == LanguageKind::Pascal;
-    let mut flags = Vec::new();
-    let (mut in_header, mut before_code) = (true, true);
-    for token in lexer::tokens(source, &language.syntax) {
-        if token.span.start > last_percent {
-            break;
-        } else if token.line == 1 && source.starts_with(b"#!") && !source.starts_with(b"#![") {
+/// The flags of one file.
+#[derive(Default)]
+pub struct Header {
+    pub flags: Vec<Flag>,
+    pub findings: Vec<Finding>,
+    /// The header names a real flag, even if it is misspelt or its value is unusable.
+    pub has_flags: bool,
+}
+
+pub fn read(source: &[u8], syntax: &Syntax, vocabulary: &Vocabulary) -> Header {
+    let mut reader = Reader { header: Header::default(), vocabulary };
+    let Some(last_percent) = source.rfind_byte(b'%') else { return reader.header };
+    let has_shebang = source.starts_with(b"#!") && !source.starts_with(b"#![");
+    let mut before_code = true;
+    for token in lexer::tokens(source, syntax).take_while(|t| t.span.start <= last_percent) {
+        if token.kind == Kind::Directive || (token.line == 1 && has_shebang) {
             continue;
         } else if !token.is_comment() {
-            in_header = false;
-            before_code &= token.kind == Kind::Directive;
-        } else if in_header && (!pascal || source[token.span.start] == b'{') {
-            if !super::annotations::is_annotation(&token) {
-                // Doc comments begin with one mark more.
-                let marks = token.body.iter().take_while(|byte| b"/*!".contains(byte)).count();
-                flags.extend(parse(&token.body[marks..], token.line, findings));
-            }
-            in_header = !pascal;
-        } else {
-            findings.extend(unread_flag(&token, pascal, before_code));
+            before_code = false;
+        } else if !before_code {
+            reader.check_comment_in_code(&token);
+        } else if !super::annotations::is_annotation(&token) {
+            reader.read_comment(without_decoration(token.body), token.line);
         }
     }
-    flags
+    reader.header
 }
 
-/// Among the code, a flag that does not begin its comment is taken for prose.
-fn unread_flag(comment: &Token, pascal: bool, before_code: bool) -> Option<Finding> {
-    let mut words = comment.body.fields().take(if before_code { usize::MAX } else { 1 });
-    let named = |word: &[u8]| flags::named(&lexer::split_directive(word.strip_prefix(b"%")?).0);
-    let name = words.find_map(named)?.name;
-    let place = match comment.kind {
-        Kind::BlockComment if pascal => "the first { } comment, before any code or directive",
-        _ if pascal => "a { } comment at the top of the file",
-        _ => "the comments at the top of the file",
-    };
-    Some(Finding::warning(comment.line, format!("%{name} is not read here; move it into {place}")))
+/// Reads flags that stand on their own, as in a rule.
+pub fn parse(flags: &[u8]) -> Header {
+    let mut reader = Reader { header: Header::default(), vocabulary: &Vocabulary::default() };
+    reader.read_comment(flags, 1);
+    reader.header
 }
 
-/// Reads the flags in a comment that begins on `line`.
-pub fn parse(comment: &[u8], line: u32, findings: &mut Vec<Finding>) -> Vec<Flag> {
-    if comment.len() as u64 > limits::HEADER && comment.contains(&b'%') {
-        let limit = limits::describe(limits::HEADER);
-        let message = format!("the header is larger than the limit of {limit}; shorten it");
-        findings.push(Finding::error(line, message));
-        return Vec::new();
+/// Doc comments and banners repeat a comment mark: `///`, `/**`, `##`, `;;`.
+fn without_decoration(comment: &[u8]) -> &[u8] {
+    &comment[comment.iter().take_while(|byte| b"/*!#;-".contains(byte)).count()..]
+}
+
+struct Reader<'a> {
+    header: Header,
+    vocabulary: &'a Vocabulary,
+}
+
+impl Reader<'_> {
+    fn error(&mut self, line: u32, message: String) {
+        self.header.findings.push(Finding::error(line, message));
     }
-    let mut flags = Vec::new();
-    let mut words = Words { rest: comment, line }.peekable();
-    while let Some((word, line)) = words.next() {
-        let Some(written) = word.strip_prefix(b"%") else { continue };
-        let (next, next_line) = words.peek().copied().unwrap_or_default();
-        if written.is_empty()
-            && let Some(info) = flags::named(next.split_str("=").next().unwrap_or_default())
-            && next.starts_with(info.name.as_bytes())
+
+    /// After the first code, only a comment that begins with a flag is taken for a header.
+    fn check_comment_in_code(&mut self, comment: &Token) {
+        let first = without_decoration(comment.body).fields().find(|word| *word != b"*");
+        let Some(word) = first.and_then(|word| FlagWord::at(word.strip_prefix(b"%")?)) else {
+            return;
+        };
+        if (word.meant().is_some() || word.has_value) && !self.ignores(&word) {
+            let name = text::brief(word.name);
+            self.error(comment.line, format!("%{name} is not read here; move it above the code"));
+        }
+    }
+
+    fn ignores(&self, word: &FlagWord) -> bool {
+        let is_ours = flags::named(word.name).is_some_and(|info| info.is_in(Dialect::Testtool));
+        !is_ours && self.vocabulary.ignores_flag(word.name)
+    }
+
+    fn read_comment(&mut self, comment: &[u8], line: u32) {
+        if !comment.contains(&b'%') {
+            return;
+        } else if comment.len() as u64 > limits::HEADER {
+            let limit = limits::describe(limits::HEADER);
+            let message = format!("the header is larger than the limit of {limit}; shorten it");
+            return self.error(line, message);
+        }
+        let words: Vec<_> = Words { rest: comment, line }.collect();
+        for (index, &(word, line)) in words.iter().enumerate() {
+            let following = &words[index + 1..];
+            let written = word.strip_prefix(b"%").unwrap_or_default();
+            let (name, value) = match written.split_once_str("=") {
+                Some((name, value)) => (name, Some(value)),
+                None => (written, None),
+            };
+            let Some(info) = flags::named(name).filter(|info| info.is_in(Dialect::Testtool)) else {
+                self.check_prose(word, following.first().map(|next| next.0), line);
+                continue;
+            };
+            self.header.has_flags = true;
+            match flag(info, value, line) {
+                Ok(flag) => {
+                    let lost = lost_word(&flag, following, self.vocabulary);
+                    lost.into_iter().for_each(|message| self.error(line, message));
+                    self.header.flags.push(flag);
+                }
+                Err(message) => self.error(line, message),
+            }
+        }
+    }
+
+    /// Reports a flag that is unknown, or hidden in a longer word. Quoted prose and URLs are exempt.
+    fn check_prose(&mut self, word: &[u8], next: Option<&[u8]>, line: u32) {
+        if word.starts_with(b"\"") && word.rfind_byte(b'"') > Some(0) || word.contains_str("://") {
+            return;
+        }
+        if word == b"%"
+            && let Some(next) = next.and_then(FlagWord::at)
+            && let Some(info) = flags::named(next.name)
+            && (next.has_value || next.name == info.name.as_bytes())
         {
-            let name = info.name;
-            findings.push(Finding::warning(line, format!("`% {name}` is not read; write %{name}")));
+            self.header.has_flags = true;
+            return self.error(line, format!("`% {0}` is not read; write %{0}", info.name));
         }
-        match flag(written, line) {
-            Ok(flag) => {
-                findings.extend(dropped_word(&flag, next, next_line == line));
-                flags.push(flag);
+        let mut candidates = word.split_str("%").skip(1).filter_map(FlagWord::at);
+        let Some(found) = candidates.find(|word| word.looks_like_flag() && !self.ignores(word))
+        else {
+            return;
+        };
+        self.header.has_flags |= found.meant().is_some();
+        let name = text::brief(found.name);
+        let ignore = format!("add \"%{name}\" to ignore_flags in testtool.toml");
+        let message = match (flags::named(found.name), found.meant()) {
+            (Some(info), _) if info.is_in(Dialect::Testtool) => format!(
+                "%{name} is not read inside `{}`; put spaces around it, or quotes if it is prose",
+                text::brief(word)
+            ),
+            (Some(_), _) => {
+                format!("%{name} is a flag of dotest; use --dialect=dotest, or {ignore}")
             }
-            Err(finding) => findings.extend(finding),
-        }
+            (None, Some(meant)) => format!("unknown flag %{name}; did you mean %{}?", meant.name),
+            (None, None) => format!("unknown flag %{name}; use one from --help, or {ignore}"),
+        };
+        self.error(line, message);
     }
-    flags
 }
 
-fn flag(written: &[u8], line: u32) -> Result<Flag, Option<Finding>> {
-    let (name, value) = match written.split_once_str("=") {
-        Some((name, value)) => (name, Some(value)),
-        None => (written, None),
-    };
-    let info = flags::named(name).ok_or_else(|| misspelt(name, line))?;
-    let (name, example) = (info.name, || info.example());
-    if !info.is_in(Dialect::Testtool) {
-        let message = format!("%{name} has no effect in this dialect; use --dialect=dotest");
-        return Err(Some(Finding::warning(line, message)));
+/// The name that follows a `%`.
+struct FlagWord<'a> {
+    name: &'a [u8],
+    has_value: bool,
+}
+
+impl<'a> FlagWord<'a> {
+    fn at(after_percent: &'a [u8]) -> Option<FlagWord<'a>> {
+        let name = pattern!(r"^[A-Za-z]\w*(?:-\w+)*").find(after_percent)?.as_bytes();
+        Some(FlagWord { name, has_value: after_percent.get(name.len()) == Some(&b'=') })
     }
-    let written = value.unwrap_or_default();
+
+    fn meant(&self) -> Option<&'static flags::FlagInfo> {
+        flags::nearest(self.name, Dialect::Testtool)
+    }
+
+    /// `%t2` and `%d` are prose.
+    fn looks_like_flag(&self) -> bool {
+        self.has_value || !self.name.iter().any(u8::is_ascii_lowercase) || self.meant().is_some()
+    }
+}
+
+fn flag(info: &flags::FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag, String> {
+    let (name, written) = (info.name, value.unwrap_or_default());
     let quotes = written.iter().filter(|byte| **byte == b'"').count();
-    // Messages quote names, so in a text only the outer quotes are ours.
+    // Compiler messages quote names, so in a text only the outer quotes are removed.
     let (unquoted, has_odd_quotes) = match written {
         [b'"', inside @ .., b'"'] if info.key.is_text() => {
             (inside.to_vec(), inside.contains_str("\\\""))
         }
         _ => (written.replace("\"", ""), info.key.is_text() && quotes > 0),
     };
-    let problem = match info.value {
+    let glued = || {
+        let unquoted = pattern!(r#""[^"]*""#).replace_all(written, b"");
+        let known = |after| {
+            flags::named(FlagWord::at(after)?.name).filter(|i| after.starts_with_str(i.name))
+        };
+        unquoted.split_str("%").skip(1).find_map(known)
+    };
+    Err(match info.value {
         _ if quotes % 2 == 1 => format!("%{name} has an unclosed quote; close it"),
-        _ if has_odd_quotes => {
-            format!(
-                "%{name} needs its whole text in quotes, and no \\ before those inside: %{name}=\"no \"x\" here\""
-            )
+        _ if let Some(glued) = glued() => {
+            format!("%{} is read as part of %{name}; put a space before it", glued.name)
         }
+        _ if has_odd_quotes => format!(
+            "%{name} needs its whole text in quotes, and no \\ before those inside: %{name}=\"no \"x\" here\""
+        ),
         Value::None if value.is_some() => format!("%{name} takes no value; write %{name}"),
         Value::Required(_) if unquoted.trim_ascii().is_empty() => {
-            format!("%{name} needs a value, such as {}", example())
+            format!("%{name} needs a value, such as {}", info.example())
         }
         _ => return Ok(Flag { key: info.key, value: unquoted, quoted: quotes > 0, line }),
-    };
-    Err(Some(Finding::error(line, problem)))
+    })
 }
 
-fn misspelt(name: &[u8], line: u32) -> Option<Finding> {
-    let (stem, _) = lexer::split_directive(name);
-    let meant = flags::named(&stem).or_else(|| flags::nearest(name, Dialect::Testtool))?.name;
-    let message = format!("unknown flag %{} is ignored; did you mean %{meant}?", text::brief(name));
-    Some(Finding::warning(line, message))
-}
-
-/// An unquoted value ends at the first space, and the next word looks like more of it.
-fn dropped_word(flag: &Flag, next: &[u8], on_same_line: bool) -> Option<Finding> {
-    let is_option = matches!(next, [b'-', letter, ..] if letter.is_ascii_alphabetic())
-        || matches!(next, [b'-', b'-', letter, ..] if letter.is_ascii_alphabetic());
-    let (name, value, word) = (flag.key.info().name, text::brief(&flag.value), text::brief(next));
-    let may_continue = !flag.quoted && next.first().is_some_and(|first| *first != b'%');
-    let takes_words = flag.key.is_text() || flag.key == Key::Args;
-    let mend = if (matches!(flag.key, Key::Opt | Key::Args) && is_option)
-        || (takes_words && may_continue && on_same_line)
-    {
-        format!("%{name}=\"{value} {word}\"")
-    } else if may_continue && flag.value.ends_with(b",") {
-        format!("%{name}={value}{word}")
-    } else {
-        return None;
+/// An unquoted value ends at the first space. Reports a later word that looks like more of it.
+fn lost_word(flag: &Flag, following: &[(&[u8], u32)], vocabulary: &Vocabulary) -> Option<String> {
+    let mut prose = following.iter().take_while(|(word, _)| !word.starts_with(b"%"));
+    let &(next, next_line) = prose.clone().next()?;
+    let (name, value) = (flag.key.info().name, text::brief(&flag.value));
+    let lost = |word: &[u8], fixed: String| {
+        Some(format!("`{}` is not part of %{name}; write {fixed}", text::brief(word)))
     };
-    Some(Finding::warning(flag.line, format!("`{word}` is not part of %{name}; write {mend}")))
+    let quoted_with = |word| lost(word, format!("%{name}=\"{value} {}\"", text::brief(word)));
+    let item = next.trim_with(|c| c == ',');
+    let listed =
+        || lost(next, format!("%{name}={},{}", value.trim_end_matches(','), text::brief(item)));
+    let adjoins = next_line == flag.line && !flag.quoted && next != b"*";
+    match flag.key {
+        Key::Opt | Key::Args
+            if let Some((option, _)) = prose.find(|(word, line)| {
+                (*line == flag.line || *word == next)
+                    && pattern!(r"^(--?|@)[A-Za-z]").is_match(word)
+            }) =>
+        {
+            quoted_with(option)
+        }
+        Key::Skip | Key::Xfail => None,
+        _ if flag.value.is_empty() => None,
+        _ if !flag.quoted && (flag.value.ends_with(b",") || next.starts_with(b",")) => listed(),
+        Key::Args | Key::Env | Key::Trace if adjoins => quoted_with(next),
+        Key::CheckbinHas | Key::CheckbinLacks if adjoins => listed(),
+        key if key.is_text() && adjoins => quoted_with(next),
+        key if key.is_text() && next_line == flag.line && next.starts_with(b"\"") => {
+            lost(next, format!("%{name} again before it"))
+        }
+        Key::Cpu | Key::SkipCpu | Key::Target | Key::SkipTarget
+            if adjoins && prose.clone().any(|(word, _)| vocabulary.names_target(word)) =>
+        {
+            lost(
+                next,
+                format!(
+                    "the whole list with commas and no spaces, like {}",
+                    flag.key.info().example()
+                ),
+            )
+        }
+        Key::Files | Key::Precompile if adjoins && pattern!(r"\w[./]\w").is_match(next) => listed(),
+        _ => None,
+    }
 }
 
 /// Words split at white space outside quotes, each with its line.

@@ -2,7 +2,7 @@
 
 use super::go::{self, Marker};
 use crate::lexer::{self, Kind};
-use crate::model::{Form, Language, LanguageKind};
+use crate::model::{Finding, Form, Language, LanguageKind};
 use crate::text;
 
 pub struct Outline {
@@ -13,7 +13,7 @@ pub struct Outline {
     pub lacks_main: bool,
 }
 
-pub fn read(source: &[u8], language: &Language) -> Outline {
+pub fn read(source: &[u8], language: &Language, findings: &mut Vec<Finding>) -> Outline {
     let mut outline =
         Outline { form: Form::Program, parts: Vec::new(), marker: None, lacks_main: false };
     let mut code = lexer::tokens(source, &language.syntax)
@@ -53,6 +53,7 @@ pub fn read(source: &[u8], language: &Language) -> Outline {
             }
             outline.lacks_main = outline.form == Form::Program && !file.has_main;
             outline.marker = file.marker;
+            findings.extend(file.near_misses.into_iter().filter(|_| outline.form == Form::Program));
         }
         LanguageKind::Configured => {}
     }

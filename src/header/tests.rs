@@ -20,6 +20,7 @@ fn read_as(kind: LanguageKind, dialect: Dialect, rule: &str, bytes: &[u8]) -> Re
         dialect,
         suite_root: Path::new("suite"),
         rule_flags: read_rule(rule).unwrap(),
+        vocabulary: &Vocabulary::default(),
         stdout_file: None,
         stderr_file: None,
         build_only: false,
@@ -42,7 +43,8 @@ fn options(spec: &Spec, os: &str) -> Vec<String> {
 
 #[test]
 fn flags_stand_among_prose_in_any_letter_case() {
-    let header = r#"{ a 5" disk, 100% "no %FAIL here" %norun %Opt="-O3 -Fu..\lib" %OTHER }"#;
+    let header =
+        r#"{ a 5" disk, 100% "no %FAIL here" %norun %Opt="-O3 -Fu..\lib" %t2 %d http://a/%C3%A9 }"#;
     let reading = pascal(&format!("\u{FEFF}// licence\r\n{header} begin end."));
     assert_eq!(reading.findings, []);
     let spec = reading.spec.unwrap();
@@ -53,7 +55,7 @@ fn flags_stand_among_prose_in_any_letter_case() {
 
 #[test]
 fn each_fault_is_found_with_its_line_and_mend() {
-    use Gravity::{Error, Lint, Warning};
+    use Gravity::{Error, Warning};
     let cases = [
         ("{ %TIMEOUT=abc }", Error, 1, "like %TIMEOUT=10"),
         ("{ %TIMEOUT=-1 }", Error, 1, "unusable"),
@@ -69,26 +71,44 @@ fn each_fault_is_found_with_its_line_and_mend() {
         ("// CHECK: {{(}}", Error, 1, "mend the regex"),
         ("begin //~ EROR x", Error, 1, "unknown annotation"),
         ("begin //~^ ERROR x", Error, 1, "points at no line"),
-        ("{ %CHECKBIN_LACK=x }", Warning, 1, "did you mean %CHECKBIN_LACKS?"),
-        ("{ %FAIL, surely }", Warning, 1, "did you mean %FAIL?"),
-        ("{ % FAIL }", Warning, 1, "write %FAIL"),
-        ("{ %OPT=-O3 -Cr }", Warning, 1, "write %OPT=\"-O3 -Cr\""),
-        ("{ %CHECKBIN_LACKS=a, b }", Warning, 1, "write %CHECKBIN_LACKS=a,b"),
-        ("{ prose }\n{ %FAIL }", Warning, 2, "not read here"),
-        ("{$mode objfpc}\n{ %FAIL }", Warning, 2, "not read here"),
-        ("// %FAIL", Warning, 1, "not read here"),
-        ("{ %RESULT=1 %RESULT=2 }", Warning, 1, "given twice"),
+        ("{ %CHECKBIN_LACK=x }", Error, 1, "did you mean %CHECKBIN_LACKS?"),
+        ("{ %fial }", Error, 1, "did you mean %FAIL?"),
+        ("{ %SHOULDFAIL }", Error, 1, "ignore_flags"),
+        ("{ %exitcode=3 }", Error, 1, "unknown flag %exitcode"),
+        ("{ %INTERACTIVE }", Error, 1, "--dialect=dotest"),
+        ("{ %FAIL, surely }", Error, 1, "put spaces around it"),
+        ("{ Test:%FAIL }", Error, 1, "put spaces around it"),
+        ("{ %OPT=-O2,%FAIL }", Error, 1, "put a space before it"),
+        ("{ % FAIL }", Error, 1, "write %FAIL"),
+        ("{ %OPT=-O3 -Cr }", Error, 1, "write %OPT=\"-O3 -Cr\""),
+        ("{ %OPT=-Fu lib -Cr }", Error, 1, "`-Cr` is not part"),
+        ("{ %CHECKBIN_LACKS=a, b }", Error, 1, "write %CHECKBIN_LACKS=a,b"),
+        ("{ %CHECKBIN_LACKS=a b }", Error, 1, "write %CHECKBIN_LACKS=a,b"),
+        ("{ %CPU=i386 x86_64 }", Error, 1, "with commas"),
+        ("{ %STDOUT_HAS=\"a\" \"b\" }", Error, 1, "%STDOUT_HAS again"),
+        ("program p;\n{ %FAIL }", Error, 2, "not read here"),
+        ("{ %RESULT=1 %RESULT=2 }", Error, 1, "given twice"),
         (r#"{ %ERROR="no \"x\"" }"#, Error, 1, r"no \ before"),
-        ("{ %STDOUT_HAS=all passed }", Warning, 1, "write %STDOUT_HAS=\"all passed\""),
-        ("{ %CHECKBIN_LACKS=\"a, b\" }", Warning, 1, "space after a comma"),
-        ("{$mode objfpc}\n{ Refused. %FAIL }", Warning, 2, "not read here"),
-        ("{ %FAIL }\n// ~ ERROR x", Warning, 2, "checks nothing"),
-        ("begin { CHECK: x }", Warning, 1, "checks nothing"),
-        ("// CHECK-NOT x", Warning, 1, "checks nothing"),
-        ("{ %CPU=x86-64 }", Lint, 1, "did you mean x86_64?"),
-        ("{ %TARGET=linux %SKIPTARGET=os2,Linux }", Lint, 1, "everywhere"),
-        ("{ %VERSION=3.2.2 %MAXVERSION=3.2 }", Lint, 1, "everywhere"),
-        ("{ %FAIL %NORUN }", Lint, 1, "has no effect"),
+        ("{ %STDOUT_HAS=all passed }", Error, 1, "write %STDOUT_HAS=\"all passed\""),
+        ("{ %CHECKBIN_LACKS=\"a, b\" }", Error, 1, "space after a comma"),
+        ("{ %FAIL }\n// ~ ERROR x", Error, 2, "checks nothing"),
+        ("begin //~v ERROR x", Error, 1, "checks nothing"),
+        ("begin //~ ERR x", Error, 1, "unknown annotation"),
+        ("begin { CHECK: x }", Error, 1, "checks nothing"),
+        ("// CHECK-NOT x", Error, 1, "checks nothing"),
+        ("// CHECK x", Error, 1, "checks nothing"),
+        ("// CHECKNOT: x", Error, 1, "checks nothing"),
+        ("// CHEKC: x", Error, 1, "checks nothing"),
+        ("// X64-NEXT: x", Error, 1, "checks nothing"),
+        ("begin // prints // CHECK: x", Error, 1, "checks nothing"),
+        ("// CHECK: mov [[REG]]", Error, 1, "not supported"),
+        ("begin\n# CHECK: x", Error, 2, "line_comment"),
+        ("it`s\n// CHECK: x\nit`s", Error, 2, "backquote on line 1"),
+        ("{ %CPU=x86-64 }", Error, 1, "did you mean x86_64?"),
+        ("{ %TARGET=linux %SKIPTARGET=os2,Linux }", Error, 1, "everywhere"),
+        ("{ %VERSION=3.2.2 %MAXVERSION=3.2 }", Error, 1, "everywhere"),
+        ("{ %FAIL %CHECKBIN_HAS=x }", Error, 1, "has no effect"),
+        ("{ %FAIL %NORUN }", Warning, 1, "has no effect"),
     ];
     for (source, gravity, line, mend) in cases {
         let reading = pascal(source);
@@ -105,12 +125,60 @@ fn annotations_point_at_lines_and_imply_a_rejection() {
         "begin\n x; //~ ERROR one\n//~| warning: two\n//~^^^ NOTE\n'//~ ERROR no'\n//~ old := 1;";
     let spec = pascal(source).spec.unwrap();
     assert!(matches!(spec.goal, Goal::Reject) && spec.all_errors_annotated);
-    let found: Vec<_> =
-        spec.diagnostics.iter().map(|d| (d.severity.unwrap(), d.line.unwrap(), &*d.text)).collect();
+    let found: Vec<_> = spec
+        .diagnostics
+        .iter()
+        .map(|d| (d.severity.unwrap(), d.place.line().unwrap(), &*d.text))
+        .collect();
     assert_eq!(
         found,
         [(Severity::Error, 2, "one"), (Severity::Warning, 2, "two"), (Severity::Note, 1, "")]
     );
+}
+
+#[test]
+fn flags_are_read_from_every_comment_before_the_code() {
+    let sources =
+        ["{$mode objfpc} { %FAIL }", "(* %FAIL *)", "// %FAIL", "{ Licence } { Refused. %FAIL }"];
+    for source in sources {
+        assert!(matches!(pascal(source).spec.unwrap().goal, Goal::Reject), "{source}");
+    }
+}
+
+#[test]
+fn prose_stays_prose() {
+    let sources = [
+        "{ %CPU=x86_64 needs inline assembly }",
+        "{ %OPT=-O2 folds a - b }",
+        "{ %XFAIL=wrong sum }",
+        "// Check: that the sum is right, see CHECKS.md",
+        "begin // pairs with the %FAIL test\n// %RAX holds it",
+        "begin x := '# CHECK: no'; //~ old := 1;",
+    ];
+    sources.iter().for_each(|source| assert_eq!(pascal(source).findings, [], "{source}"));
+}
+
+#[test]
+fn an_unclosed_quote_hides_no_annotation() {
+    let spec = pascal("{$ifdef no} it`s, it's {$endif} // CHECK: a\n// CHECK: b").spec.unwrap();
+    assert_eq!(spec.run().unwrap().checks.len(), 2);
+}
+
+#[test]
+fn a_go_expectation_that_would_not_be_read_is_an_error() {
+    let read = |tail: &str| {
+        let source = format!("package main\nfunc main() {{}}\n\n{tail}");
+        read_as(LanguageKind::Go, Dialect::Testtool, "", source.as_bytes()).spec
+    };
+    for tail in [
+        "// Error: x",
+        "// output:\n// 1",
+        "// Output:\n// 1\n\n// TODO",
+        "// See\n// Output:\n// 1",
+    ] {
+        assert!(read(tail).is_none(), "{tail}");
+    }
+    assert!(read("// error: handled below\nvar x int\n\n// Output:\n// Error: 1").is_some());
 }
 
 #[test]
@@ -139,10 +207,9 @@ fn check_patterns_are_literal_outside_braces() {
 
 #[test]
 fn other_languages_keep_flags_in_their_leading_comments() {
-    let source =
-        b"/* /* nested */ %RESULT=3 */\n// %TIMEOUT=2\n@test fn a() {} fn main() {} // %FAIL";
+    let source = b"/* /* nested */ %RESULT=3 */\n// %TIMEOUT=2\n@test fn a() {} fn main() {}";
     let reading = read_as(LanguageKind::Mettle, Dialect::Testtool, "", source);
-    assert_eq!((reading.form, reading.findings.len()), (Form::Program, 1));
+    assert_eq!((reading.form, reading.findings.len()), (Form::Program, 0));
     assert_eq!(reading.parts, ["a"]);
     let spec = reading.spec.unwrap();
     assert_eq!(spec.run().unwrap().ends, Ends::WithCode(3));

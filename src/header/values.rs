@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 
 use super::flags::{Flag, Key};
 use crate::model::{
-    CompilerOption, Condition, Dialect, Ends, ExpectedDiagnostic, ExpectedText, Passes, RunSpec,
-    Severity, Spec, Trace,
+    CompilerOption, Condition, Dialect, Ends, ExpectedDiagnostic, ExpectedText, KnownBug, Passes,
+    Place, RunSpec, Severity, Spec, Trace,
 };
 use crate::{files, text};
 
@@ -55,17 +55,19 @@ impl Draft {
             Key::Timeout => spec.timeout = Some(parsed(value)?),
             Key::CheckbinHas => spec.binary.has.extend(list(value)?.into_iter().map(Vec::from)),
             Key::CheckbinLacks => spec.binary.lacks.extend(list(value)?.into_iter().map(Vec::from)),
-            Key::Xfail => spec.known_bug = Some(reason("known bug")),
+            Key::Xfail => {
+                spec.known_bugs = vec![KnownBug { reason: reason("known bug"), functions: None }]
+            }
             Key::Serial => spec.serial = true,
             Key::Error => spec.diagnostics.push(ExpectedDiagnostic {
                 severity: Some(Severity::Error),
-                line: None,
+                place: Place::Anywhere,
                 text: text::one_line(value),
             }),
             Key::ExpectMsgs => {
                 spec.diagnostics.extend(names(value)?.into_iter().map(|text| ExpectedDiagnostic {
                     severity: None,
-                    line: None,
+                    place: Place::Anywhere,
                     text,
                 }))
             }

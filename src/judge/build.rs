@@ -1,7 +1,7 @@
 //! The verdict on a build.
 
 use super::diagnostics;
-use crate::model::{BuildStatus, Built, Goal, Outcome, Phase, Reason, Spec};
+use crate::model::{BuildStatus, Built, Goal, Outcome, Phase, Reason, Severity, Spec};
 use crate::process::Ending;
 
 /// `source` tells the test's own diagnostics from those in files that it uses.
@@ -19,6 +19,13 @@ pub fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
         _ => false,
     };
     if is_wanted {
+        let needs_source_error = matches!(spec.goal, Goal::Reject)
+            && spec.diagnostics.iter().all(|d| d.severity != Some(Severity::Error));
+        let unnamed =
+            report.errors().next().filter(|_| needs_source_error && !report.has_source_error());
+        if let Some(error) = unnamed {
+            return Some(Outcome::fail(Phase::Compile, *exit, Reason::UnnamedError(error.clone())));
+        }
         return mismatches().or(Some(Outcome::pass(Phase::ExpectedFail, *exit)));
     }
     let (phase, reason) = match report.status.clone() {
@@ -34,7 +41,7 @@ pub fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
         BuildStatus::Unexplained(what) => (Phase::Compile, Reason::Unexplained(what)),
         BuildStatus::Miscompiled(what) => (Phase::Verify, Reason::Said(what)),
         BuildStatus::Crashed(what) => (Phase::CompileCrash, Reason::CompilerCrashed(what)),
-        BuildStatus::Broken(what) => (Phase::CompileCrash, Reason::Surroundings(what)),
+        BuildStatus::Broken(what) => return Some(Outcome::environment(*exit, what)),
         BuildStatus::Recompiled(unit) => (Phase::Precompile, Reason::Recompiled(unit)),
         BuildStatus::TimedOut(limit) => {
             (Phase::CompileTimeout, Reason::CompilerEnded(Ending::TimedOut(limit)))

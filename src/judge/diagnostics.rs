@@ -1,8 +1,9 @@
 //! Matches the compiler's diagnostics with those that the test expects.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use crate::model::{BuildReport, Diagnostic, ExpectedDiagnostic, Reason, Severity, Spec};
+use crate::model::{BuildReport, Diagnostic, ExpectedDiagnostic, Place, Reason, Severity, Spec};
 
 /// All mismatches, in the order of the source.
 pub fn mismatches(spec: &Spec, report: &BuildReport, source: &str) -> Vec<Reason> {
@@ -16,19 +17,26 @@ pub fn mismatches(spec: &Spec, report: &BuildReport, source: &str) -> Vec<Reason
     };
     let mut reasons = Vec::new();
     for (index, wanted) in spec.diagnostics.iter().enumerate() {
-        // One without a line says only that there is such a message, so it claims none.
-        let is_met = match wanted.line {
-            Some(_) => pairing.claim(index, &mut HashSet::new()),
-            None => !pairing.candidates[index].is_empty(),
+        // `%ERROR` says only that there is such a message, so it claims none.
+        let is_met = match wanted.place {
+            Place::Anywhere => !pairing.candidates[index].is_empty(),
+            Place::Line(_) | Place::Elsewhere => pairing.claim(index, &mut HashSet::new()),
         };
         if !is_met {
-            let ExpectedDiagnostic { severity, line, text } = wanted.clone();
-            reasons.push(Reason::MissingDiagnostic { severity, line, text });
+            let ExpectedDiagnostic { severity, place, text } = wanted.clone();
+            reasons.push(Reason::MissingDiagnostic { severity, line: place.line(), text });
         }
     }
     for (index, actual) in report.diagnostics.iter().enumerate() {
         let needs_annotation = spec.all_errors_annotated && actual.severity == Severity::Error;
-        if needs_annotation && !pairing.owners.contains_key(&index) {
+        // An error that no line of the test can annotate may be named by `%ERROR`.
+        let is_named = || {
+            let names_it = |wanted: &ExpectedDiagnostic| {
+                wanted.place == Place::Anywhere && meets(actual, wanted, source)
+            };
+            place_of(actual, source) == Place::Elsewhere && spec.diagnostics.iter().any(names_it)
+        };
+        if needs_annotation && !pairing.owners.contains_key(&index) && !is_named() {
             reasons.push(Reason::UnexpectedError(actual.clone()));
         }
     }
@@ -65,8 +73,17 @@ fn meets(actual: &Diagnostic, wanted: &ExpectedDiagnostic, source: &str) -> bool
     let Some(severity) = wanted.severity else {
         return actual.code.trim_start_matches('0') == wanted.text.trim_start_matches('0');
     };
-    let in_place = wanted.line.is_none() || (wanted.line == actual.line && actual.is_in(source));
-    in_place
+    let contains = |text: &str| with_plain_quotes(text).contains(&*with_plain_quotes(&wanted.text));
+    (wanted.place == Place::Anywhere || wanted.place == place_of(actual, source))
         && severity == actual.severity
-        && (actual.message.contains(&wanted.text) || actual.code.contains(&wanted.text))
+        && (contains(&actual.message) || contains(&actual.code))
+}
+
+fn place_of(actual: &Diagnostic, source: &str) -> Place {
+    actual.line.filter(|_| actual.is_in(source)).map_or(Place::Elsewhere, Place::Line)
+}
+
+/// gcc's quotes depend on the locale in which the test's author saw them.
+fn with_plain_quotes(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.replace(['‘', '’'], "'").into() }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::run::phase_of;
+use super::run::{not_started, phase_of};
 use crate::model::{HarnessReport, Outcome, PartReport, PartStatus, Phase, Reason, Verdict};
 use crate::process::Ending;
 
@@ -20,11 +20,14 @@ pub fn harness(
     build: Option<Outcome>,
     deny_leaks: bool,
 ) -> Vec<Part> {
-    let HarnessReport { parts, completed } = report;
+    let HarnessReport { parts, completed, .. } = report;
     let any_failed = parts.iter().any(|part| part.status == PartStatus::Failed);
     let whole_failure = build.filter(|build| parts.is_empty() || build.phase == Phase::Verify);
     let ended_well = completed && *ending == Ending::Exited(i32::from(any_failed));
     let died = |what: &str| {
+        if matches!(ending, Ending::NotStarted(_)) {
+            return not_started(ending);
+        }
         Outcome::fail(
             phase_of(ending),
             ending.status(),

@@ -6,6 +6,7 @@ mod build;
 mod checks;
 mod diagnostics;
 mod harness;
+mod own_name;
 mod run;
 mod streams;
 #[cfg(test)]
@@ -14,11 +15,12 @@ mod tests;
 pub use build::{build, build_only};
 pub use checks::checks;
 pub use harness::{Part, harness};
+pub use own_name::OwnName;
 pub use run::{ending, expected_error, trace};
 pub use streams::{difference, substrings, unified_diff};
 
 use crate::model::{
-    Condition, Gravity, Outcome, Phase, Reason, Spec, Target, TestCase, Verdict, Version,
+    Condition, Gravity, KnownBug, Outcome, Phase, Reason, Spec, Target, TestCase, Verdict, Version,
 };
 
 /// The test's expectations, or the failure that its header earns.
@@ -81,30 +83,41 @@ pub fn conditions(spec: &Spec, target: &Target, emulator: Option<&str>) -> Optio
     })
 }
 
-/// Applies `%XFAIL` to the outcomes of one job. It covers the file, so one failing function
-/// is enough to meet it. `whole` says that no function was left out.
-pub fn known_bug<'a>(spec: &Spec, outcomes: impl Iterator<Item = &'a mut Outcome>, whole: bool) {
-    let Some(bug) = &spec.known_bug else { return };
-    let mut outcomes: Vec<_> = outcomes.collect();
-    let any_failed = outcomes.iter().any(|outcome| outcome.verdict == Verdict::Fail);
-    for outcome in &mut outcomes {
-        let not_the_bug = outcome.phase == Phase::Header
-            || matches!(
-                outcome.reasons.first(),
-                Some(Reason::Surroundings(_) | Reason::Unchecked { .. })
-            );
-        match outcome.verdict {
-            Verdict::Fail if !not_the_bug => outcome.verdict = Verdict::Xfail,
-            Verdict::Pass if whole && !any_failed && !spec.cut_short => {
-                **outcome = Outcome::fail(
-                    Phase::UnexpectedPass,
-                    outcome.exit,
-                    Reason::UnexpectedPass(bug.clone()),
-                );
+/// Applies `%XFAIL` to the outcomes of one job. One failing function among those that a known bug
+/// covers is enough to meet it.
+pub fn known_bugs(spec: &Spec, functions: &[String], parts: &mut [Part]) {
+    for KnownBug { reason, functions: covered } in &spec.known_bugs {
+        let covered = covered.as_deref().unwrap_or(functions);
+        let function =
+            |part: &Part| part.report.name.split('/').next().unwrap_or_default().to_owned();
+        let is_covered = |part: &&mut Part| {
+            part.report.name.is_empty() || covered == functions || covered.contains(&function(part))
+        };
+        let mut own: Vec<_> = parts.iter_mut().filter(is_covered).collect();
+        let all_ran = own.iter().any(|part| part.report.name.is_empty())
+            || covered.iter().all(|name| own.iter().any(|part| part.report.name == *name));
+        let any_failed = own.iter().any(|part| part.outcome.verdict == Verdict::Fail);
+        for Part { outcome, .. } in &mut own {
+            match outcome.verdict {
+                Verdict::Fail if may_be_known_bug(outcome) => outcome.verdict = Verdict::Xfail,
+                Verdict::Pass if all_ran && !any_failed && !spec.cut_short => {
+                    *outcome = Outcome::fail(
+                        Phase::UnexpectedPass,
+                        outcome.exit,
+                        Reason::UnexpectedPass(reason.clone()),
+                    );
+                }
+                _ => {}
             }
-            _ => {}
         }
     }
+}
+
+/// Only a failure that shows how the compiler treats the test can be the bug that it describes.
+fn may_be_known_bug(outcome: &Outcome) -> bool {
+    outcome.phase != Phase::Header
+        && !outcome.is_unjudged()
+        && !matches!(outcome.reasons.first(), Some(Reason::Refused(_) | Reason::Unchecked { .. }))
 }
 
 fn unchecked(what: &str, why: impl ToString) -> Reason {

@@ -15,6 +15,7 @@ pub fn ending(ends: &Ends, finished: &Finished) -> Option<Outcome> {
             return Some(Outcome::fail(Phase::Run, 0, reason));
         }
         (Ending::Exited(_), Ends::WithError(_)) => return None,
+        (Ending::NotStarted(_), _) => return Some(not_started(&ending)),
         _ => phase_of(&ending),
     };
     let expected = if let Ends::WithCode(code) = ends { *code } else { 0 };
@@ -25,6 +26,10 @@ pub fn ending(ends: &Ends, finished: &Finished) -> Option<Outcome> {
         ending.status(),
         Reason::ProgramEnded { ending, expected, last_words },
     ))
+}
+
+pub(super) fn not_started(ending: &Ending) -> Outcome {
+    Outcome::environment(ending.status(), format!("the program {ending}"))
 }
 
 pub(super) fn phase_of(ending: &Ending) -> Phase {
@@ -67,6 +72,7 @@ pub fn trace(trace: &Trace, ending: &Ending, returned: Result<String, String>) -
             || ((is_float(a) || is_float(b)) && a.parse::<f64>().is_ok_and(|a| b.parse() == Ok(a)))
     };
     let (phase, why) = match (returned, &trace.returns) {
+        _ if matches!(ending, Ending::NotStarted(_)) => return Some(not_started(ending)),
         _ if !matches!(ending, Ending::Exited(_)) => {
             (phase_of(ending), format!("the trace {ending}"))
         }

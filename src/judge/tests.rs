@@ -29,7 +29,7 @@ fn every_build_status_under_every_goal() {
         (LinkFailed(why()), [compile, compile, wanted]),
         (Unexplained(why()), [compile; 3]),
         (Crashed(why()), [crash; 3]),
-        (Broken(why()), [crash; 3]),
+        (Broken(why()), ["FAIL environment"; 3]),
         (Miscompiled(why()), ["FAIL verify"; 3]),
         (Recompiled(why()), ["FAIL precompile"; 3]),
         (TimedOut(Duration::ZERO), ["FAIL compile-timeout"; 3]),
@@ -55,7 +55,7 @@ fn every_ending_of_a_program() {
         (Ending::Signalled(11), 139, "FAIL run"),
         (Ending::TimedOut(Duration::ZERO), 124, "FAIL run-timeout"),
         (Ending::OutOfMemory(1), 137, "FAIL run-memory"),
-        (Ending::NotStarted(String::new()), 127, "FAIL run"),
+        (Ending::NotStarted(String::new()), 127, "FAIL environment"),
     ];
     for (how, code, expected) in table {
         let finished = Finished::recorded(how.clone(), b"", b"");
@@ -73,7 +73,7 @@ fn annotations_and_errors_must_pair_up() {
     };
     let wanted = |line, text: &str| ExpectedDiagnostic {
         severity: Some(Severity::Error),
-        line: Some(line),
+        place: crate::model::Place::Line(line),
         text: text.into(),
     };
     let spec = Spec {
@@ -159,7 +159,7 @@ fn a_harness_that_ends_badly_never_leaves_only_passes() {
             status,
             ..PartReport::default()
         });
-        let report = HarnessReport { parts: parts.collect(), completed };
+        let report = HarnessReport { parts: parts.collect(), completed, transcript: None };
         let judged = harness(&names, report, &Ending::Exited(code), None, false);
         judged.iter().map(|part| part.outcome.verdict.to_string()).collect::<Vec<_>>().join(" ")
     };
@@ -174,22 +174,22 @@ fn a_harness_that_ends_badly_never_leaves_only_passes() {
 }
 
 #[test]
-fn a_known_bug_does_not_cover_broken_surroundings() {
-    let spec = Spec { known_bug: Some("bug".into()), ..Spec::default() };
+fn a_known_bug_covers_only_what_the_compiler_did_with_the_test() {
+    let known_bugs = vec![KnownBug { reason: "bug".into(), functions: None }];
+    let spec = Spec { known_bugs, ..Spec::default() };
     let table = [
         (Outcome::pass(Phase::Run, 0), "FAIL unexpected-pass"),
         (
             Outcome::fail(Phase::CompileCrash, 1, Reason::CompilerCrashed(String::new())),
             "XFAIL compile-crash",
         ),
-        (
-            Outcome::fail(Phase::CompileCrash, 1, Reason::Surroundings(String::new())),
-            "FAIL compile-crash",
-        ),
+        (Outcome::environment(1, String::new()), "FAIL environment"),
+        (Outcome::fail(Phase::Compile, 1, Reason::Refused(String::new())), "FAIL compile"),
         (Outcome::skip(String::new()), "SKIP skip"),
     ];
-    for (mut outcome, expected) in table {
-        known_bug(&spec, [&mut outcome].into_iter(), true);
-        assert_eq!(summary(Some(outcome)), expected);
+    for (outcome, expected) in table {
+        let mut parts = [Part { report: PartReport::default(), outcome }];
+        super::known_bugs(&spec, &[], &mut parts);
+        assert_eq!(summary(Some(parts[0].outcome.clone())), expected);
     }
 }

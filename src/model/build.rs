@@ -17,7 +17,7 @@ pub enum BuildStatus {
     Refused(String),
     /// The source compiled, and the linker or assembler found fault with the result.
     LinkFailed(String),
-    /// It failed without an error that names a place in the source.
+    /// It failed without an error that testtool recognises.
     Unexplained(String),
     /// It caught itself generating wrong code.
     Miscompiled(String),
@@ -39,6 +39,11 @@ pub struct BuildReport {
 impl BuildReport {
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// Whether some error is certainly about the source.
+    pub fn has_source_error(&self) -> bool {
+        self.errors().any(|error| !error.must_be_named)
     }
 
     /// Past the limit one error stands for the rest, so that none is silently lost.
@@ -82,6 +87,8 @@ pub struct Diagnostic {
     pub line: Option<u32>,
     pub code: String,
     pub message: String,
+    /// It may not be about the source, so it is a rejection only for a test that expects it.
+    pub must_be_named: bool,
 }
 
 impl Diagnostic {

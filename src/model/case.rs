@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Spec;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TestCase {
     /// The path below the test root, with `/`.
     pub id: String,
@@ -27,6 +27,23 @@ impl TestCase {
     /// Where the test's own files are.
     pub fn folder(&self) -> &Path {
         if self.form == Form::Package { &self.path } else { crate::files::folder_of(&self.path) }
+    }
+
+    /// The files that its header names, and its expected output.
+    pub fn named_files(&self) -> Vec<PathBuf> {
+        let Some(spec) = &self.spec else { return Vec::new() };
+        let mut named: Vec<_> =
+            spec.precompile.iter().map(|unit| self.folder().join(unit)).collect();
+        if let Some(run) = spec.run() {
+            named.extend(run.files.iter().map(|(from, _)| from).chain(&run.stdin).cloned());
+            named.extend(run.stdout.iter().chain(&run.stderr).filter_map(
+                |expected| match expected {
+                    super::ExpectedText::File(path) => Some(path.clone()),
+                    super::ExpectedText::Exact(_) => None,
+                },
+            ));
+        }
+        named
     }
 
     /// Whether the file is a result, apart from its test functions.
@@ -139,17 +156,11 @@ impl Finding {
     pub fn warning(line: u32, message: impl Into<String>) -> Finding {
         Finding { gravity: Gravity::Warning, ..Finding::error(line, message) }
     }
-
-    pub fn lint(line: u32, message: impl Into<String>) -> Finding {
-        Finding { gravity: Gravity::Lint, ..Finding::error(line, message) }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gravity {
-    /// Only `testtool lint` mentions it.
-    Lint,
-    /// A run warns of it, and `--strict` fails the test.
+    /// No check is lost. `testtool lint` reports it, and `--strict` fails the test.
     Warning,
     /// The test fails.
     Error,

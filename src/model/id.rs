@@ -18,6 +18,17 @@ impl TestId {
         &self.0
     }
 
+    /// Each way to read the id as the id of a file, followed by a function or a variant.
+    pub fn possible_files(&self) -> impl Iterator<Item = &str> {
+        let ends = self.0.match_indices("::").chain(self.0.match_indices(" [")).map(|(at, _)| at);
+        ends.chain([self.0.len()]).map(|end| &self.0[..end])
+    }
+
+    /// The id of its file, if that is still in the test directory.
+    pub fn file_in(&self, directory: &std::path::Path) -> Option<&str> {
+        self.possible_files().find(|file| directory.join(file).exists())
+    }
+
     /// The part and the variant, if this is a result of `file`.
     pub fn within(&self, file: &str) -> Option<(Option<&str>, Option<&str>)> {
         let rest = self.0.strip_prefix(file)?;

@@ -19,5 +19,5 @@ pub use outcome::{HarnessReport, Outcome, PartReport, PartStatus, Phase, Reason,
 pub use plan::{Placement, Plan, Role, Step};
 pub use spec::{
     Check, CheckKind, CompilerOption, Condition, Ends, ExpectedDiagnostic, ExpectedText, Goal,
-    Passes, RunSpec, Spec, Substrings, Target, Timeout, Trace, Version,
+    KnownBug, Passes, Place, RunSpec, Spec, Substrings, Target, Timeout, Trace, Version,
 };

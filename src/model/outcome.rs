@@ -27,6 +27,8 @@ pub enum Phase {
     #[default]
     Header,
     Skip,
+    /// The test could not be judged, for a cause outside the test and the compiler.
+    Environment,
     Precompile,
     CompileTimeout,
     CompileMemory,
@@ -97,6 +99,15 @@ impl Outcome {
         (!reasons.is_empty()).then_some(Outcome { verdict: Verdict::Fail, phase, exit, reasons })
     }
 
+    pub fn environment(exit: i32, cause: String) -> Outcome {
+        Outcome::fail(Phase::Environment, exit, Reason::Environment(cause))
+    }
+
+    /// The failure says nothing about the test, so nothing may excuse it.
+    pub fn is_unjudged(&self) -> bool {
+        matches!(self.reasons.first(), Some(Reason::Environment(_) | Reason::RefusedRunOption(_)))
+    }
+
     pub fn skip(why: String) -> Outcome {
         let reasons = vec![Reason::Said(why)];
         Outcome { verdict: Verdict::Skip, phase: Phase::Skip, exit: 0, reasons }
@@ -111,18 +122,21 @@ pub enum Reason {
     /// In the words of a tool or of the test's author.
     #[error("{0}")]
     Said(String),
-    /// The test is not at fault, so it is never a known bug.
-    #[error("the surroundings are broken: {0}")]
-    Surroundings(String),
+    #[error("could not be judged: {0}")]
+    Environment(String),
     #[error("the compiler {0}")]
     CompilerEnded(Ending),
     #[error("the compiler crashed: {0}")]
     CompilerCrashed(String),
     #[error("the compiler refused its options: {0}")]
     Refused(String),
+    #[error("the compiler refused an option of the run: {0}")]
+    RefusedRunOption(String),
+    #[error("the only error may not be about the source; if it is the one meant, name it with %ERROR: {}", .0.message)]
+    UnnamedError(Diagnostic),
     #[error("linking failed: {0}")]
     LinkFailed(String),
-    #[error("the compiler failed without a diagnostic: {0}")]
+    #[error("the compiler failed without a recognised error: {0}")]
     Unexplained(String),
     #[error("{}", .0.message)]
     Rejected(Diagnostic),
@@ -181,7 +195,9 @@ impl Reason {
         match self {
             Reason::Header { line, .. } | Reason::CheckFailed { line, .. } => Some(*line),
             Reason::MissingDiagnostic { line, .. } | Reason::Leaked { line, .. } => *line,
-            Reason::Rejected(diagnostic) | Reason::UnexpectedError(diagnostic) => {
+            Reason::Rejected(diagnostic)
+            | Reason::UnexpectedError(diagnostic)
+            | Reason::UnnamedError(diagnostic) => {
                 diagnostic.line.filter(|_| diagnostic.is_in(source))
             }
             _ => None,
@@ -195,6 +211,8 @@ pub struct HarnessReport {
     pub parts: Vec<PartReport>,
     /// It printed its closing line.
     pub completed: bool,
+    /// Its output as plain text, when that is not what the process printed.
+    pub transcript: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -25,8 +25,7 @@ pub struct Spec {
     pub binary: Substrings,
     pub assembly: Vec<Check>,
     pub trace: Option<Box<Trace>>,
-    /// Why the test is expected to fail for now.
-    pub known_bug: Option<String>,
+    pub known_bugs: Vec<KnownBug>,
     pub serial: bool,
     /// `--norun` took its run away, so a pass says nothing about that.
     pub cut_short: bool,
@@ -141,10 +140,34 @@ pub enum CheckKind {
 pub struct ExpectedDiagnostic {
     /// `None` matches any severity.
     pub severity: Option<Severity>,
-    /// `None` matches any place.
-    pub line: Option<u32>,
+    pub place: Place,
     /// Part of the message or the code. Without a severity, the whole code.
     pub text: String,
+}
+
+/// Where a diagnostic is expected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// `%ERROR`.
+    Anywhere,
+    /// On this line of the test's own source.
+    Line(u32),
+    /// `//~?`: in another file, or with no line.
+    Elsewhere,
+}
+
+impl Place {
+    pub fn line(self) -> Option<u32> {
+        if let Place::Line(line) = self { Some(line) } else { None }
+    }
+}
+
+/// `%XFAIL`: the test is expected to fail for now.
+#[derive(Clone, Debug)]
+pub struct KnownBug {
+    pub reason: String,
+    /// The test functions that it covers; `None` for the whole test.
+    pub functions: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]

@@ -39,6 +39,11 @@ impl Cancel {
         self.closed.try_recv() == Err(TryRecvError::Disconnected)
     }
 
+    /// Waits at most `duration`, and says whether the switch is triggered.
+    pub fn wait(&self, duration: std::time::Duration) -> bool {
+        self.closed.recv_timeout(duration).is_err_and(|error| error.is_disconnected())
+    }
+
     /// Never yields a message: it disconnects when the switch is triggered.
     pub fn channel(&self) -> &Receiver<()> {
         &self.closed

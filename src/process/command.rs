@@ -1,17 +1,18 @@
 //! A command as data: it can be run, shown, hashed or written to a script.
 
+use super::Environment;
+use crate::text;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-
-use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
     pub program: PathBuf,
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
+    pub environment: Environment,
+    /// Added to `environment`. Of two with one name, the later counts.
     pub env: Vec<(OsString, OsString)>,
     /// Without a file, standard input is empty.
     pub stdin: Option<PathBuf>,
@@ -22,7 +23,15 @@ pub struct Command {
 impl Command {
     pub fn new(program: impl Into<PathBuf>, cwd: &Path) -> Command {
         let (program, cwd) = (program.into(), cwd.to_owned());
-        Command { program, args: Vec::new(), cwd, env: Vec::new(), stdin: None, split: false }
+        Command {
+            program,
+            args: Vec::new(),
+            cwd,
+            environment: Environment::Inherited,
+            env: Vec::new(),
+            stdin: None,
+            split: false,
+        }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Command {
@@ -87,14 +96,19 @@ impl Command {
         line
     }
 
-    /// The command for std, and the reading ends of its one or two pipes.
-    pub(super) fn piped(&self) -> io::Result<(std::process::Command, Vec<io::PipeReader>)> {
-        let mut command = std::process::Command::new(&self.program);
-        command.args(&self.args).current_dir(&self.cwd).envs(self.env.iter().cloned());
-        command.stdin(match &self.stdin {
-            Some(path) => fs_err::File::open(path)?.into_file().into(),
-            None => Stdio::null(),
-        });
+    /// Every variable that the child gets.
+    pub(super) fn variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        let own: std::collections::BTreeMap<_, _> =
+            self.env.iter().map(|(name, value)| (&**name, &**value)).collect();
+        let inherited =
+            self.environment.variables().iter().map(|(name, value)| (&**name, &**value));
+        inherited.filter(|(name, _)| self.env.iter().all(|(own, _)| own != name)).chain(own)
+    }
+
+    /// The child's standard streams, and the reading ends of its one or two pipes.
+    pub(super) fn streams(&self) -> io::Result<(Streams, Vec<io::PipeReader>)> {
+        let nothing = Path::new(if cfg!(windows) { "NUL" } else { "/dev/null" });
+        let stdin = fs_err::File::open(self.stdin.as_deref().unwrap_or(nothing))?.into_file();
         let (reader, stdout) = io::pipe()?;
         let mut readers = vec![reader];
         let stderr = if self.split {
@@ -104,7 +118,12 @@ impl Command {
         } else {
             stdout.try_clone()?
         };
-        command.stdout(stdout).stderr(stderr);
-        Ok((command, readers))
+        Ok((Streams { stdin, stdout, stderr }, readers))
     }
+}
+
+pub(super) struct Streams {
+    pub stdin: std::fs::File,
+    pub stdout: io::PipeWriter,
+    pub stderr: io::PipeWriter,
 }

@@ -4,9 +4,9 @@
 mod cancel;
 mod capture;
 mod command;
-#[cfg(target_os = "linux")]
-mod strays;
-#[cfg_attr(unix, path = "unix.rs")]
+mod environment;
+mod stopwatch;
+#[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
@@ -18,6 +18,9 @@ use std::time::{Duration, Instant};
 pub use cancel::Cancel;
 pub use capture::Capture;
 pub use command::Command;
+pub use environment::{Environment, LOCALE};
+pub use stopwatch::Stopwatch;
+pub use system::{Supervision, allow_open_files};
 
 use crate::limits;
 
@@ -35,7 +38,7 @@ pub struct Limits<'a> {
 
 impl Limits<'_> {
     /// How long to block before looking at the child again; `Err` once its time is up.
-    fn patience(&self, started: Instant) -> Result<Option<Duration>, Ending> {
+    fn patience(&self, started: Stopwatch) -> Result<Option<Duration>, Ending> {
         let left = self
             .timeout
             .map(|timeout| timeout.checked_sub(started.elapsed()).ok_or(Ending::TimedOut(timeout)));
@@ -127,21 +130,23 @@ impl Finished {
 }
 
 /// Readies this process to supervise others, and returns what Ctrl-C and its like trigger.
-pub fn prepare() -> io::Result<Cancel> {
+pub fn prepare() -> io::Result<(Cancel, Supervision)> {
+    // First, so that the watchdog process inherits no end of the switch's pipe.
+    let supervision = system::prepare()?;
     let interrupt = Cancel::new()?;
     let (switch, mut first) = (interrupt.clone(), None);
-    system::prepare(move || {
+    system::handle_signals(move || {
         switch.trigger();
         // The children are gone by then, so we are stuck: on a full pipe, say.
         if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(3) {
             std::process::exit(Ending::Cancelled.status());
         }
     })?;
-    Ok(interrupt)
+    Ok((interrupt, supervision))
 }
 
 pub fn run(command: &Command, limits: &Limits, cancel: &Cancel) -> Finished {
-    let started = Instant::now();
+    let started = Stopwatch::start();
     let mut output = [Capture::new(limits.spool), Capture::new(limits.spool)];
     let supervised = if cancel.is_triggered() {
         Ok((Ending::Cancelled, Duration::ZERO))

@@ -25,13 +25,22 @@ const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
 /// The job is dead by then, so its pipes close at once unless a handle leaked out of it.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
 
-pub fn prepare(on_signal: impl FnMut() + Send + 'static) -> io::Result<()> {
+/// Jobs end with the process that made them, so nothing has to be kept.
+pub struct Supervision;
+
+pub fn allow_open_files(_count: u64) {}
+
+pub fn prepare() -> io::Result<Supervision> {
     // Children inherit the mode, so a crash never waits for a click on a dialog.
     // SAFETY: the call takes only flags.
     unsafe {
         SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX)
     };
-    ctrlc::set_handler(on_signal).map_err(io::Error::other)
+    Ok(Supervision)
+}
+
+pub fn handle_signals(on_interrupt: impl FnMut() + Send + 'static) -> io::Result<()> {
+    ctrlc::set_handler(on_interrupt).map_err(io::Error::other)
 }
 
 pub fn signal_name(signal: i32) -> String {
@@ -49,8 +58,11 @@ pub fn supervise(
     cancel: &Cancel,
     output: &mut [Capture; 2],
 ) -> io::Result<(Ending, Duration)> {
-    let (command, readers) = command.piped()?;
-    let mut child = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+    let (streams, readers) = command.streams()?;
+    let mut spawning = std::process::Command::new(&command.program);
+    spawning.args(&command.args).current_dir(&command.cwd).env_clear().envs(command.variables());
+    spawning.stdin(streams.stdin).stdout(streams.stdout).stderr(streams.stderr);
+    let mut child = CommandWrap::from(spawning).wrap(KillOnDrop).wrap(JobObject).spawn()?;
     let job = (child.as_ref() as &dyn Any)
         .downcast_ref::<JobObjectChild>()
         .map(|child| child.job_handle().clone());
@@ -70,7 +82,7 @@ pub fn supervise(
         _ = sender.send(Notice::Exited);
     })?;
 
-    let started = Instant::now();
+    let started = super::Stopwatch::start();
     let too_large = || limits.memory.filter(|limit| peak_memory(&job) > *limit);
     let cut_short = loop {
         let alarm = match limits.patience(started) {

@@ -1,6 +1,6 @@
-//! The file of known failures: `id phase=NAME`, one to a line, with `#` comments.
+//! The file of known failures: `id phase=NAME exit=N`, one to a line, with `#` comments.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -24,6 +24,8 @@ pub struct Baseline {
 #[derive(Debug, Default)]
 struct Entry {
     phase: Phase,
+    /// An entry without one covers any.
+    exit: Option<i32>,
     above: Vec<u8>,
     beside: Vec<u8>,
 }
@@ -50,23 +52,36 @@ impl Baseline {
                 }
                 continue;
             }
-            let shape = pattern!(r"(?i)^(.+?)\s+phase\s*=\s*([a-z-]+)((?:\s*#.*)?)$");
-            let Some((_, [id, phase, beside])) = shape.captures(line).map(|found| found.extract())
+            let shape = pattern!(
+                r"(?i)^(.+?)\s+phase\s*=\s*([a-z-]+)((?:\s+exit\s*=\s*-?\d{1,10})?)((?:\s*#.*)?)$"
+            );
+            let Some((_, [id, phase, exit, beside])) =
+                shape.captures(line).map(|found| found.extract())
             else {
-                bail!("line {number}: expected `ID phase=NAME`, found `{}`", text::brief(line));
+                bail!(
+                    "line {number}: expected `ID phase=NAME exit=N`, found `{}`",
+                    text::brief(line)
+                );
             };
             let phase = text::brief(phase).to_lowercase();
             let phase =
                 phase.parse().map_err(|_| anyhow!("line {number}: there is no phase `{phase}`"))?;
+            let exit = exit.rsplit_once_str("=").map(|(_, number)| text::brief(number).parse());
+            let exit = exit
+                .transpose()
+                .map_err(|_| anyhow!("line {number}: the exit code is too large"))?;
             if !id.is_utf8() {
                 bail!("line {number}: not UTF-8; save the file as UTF-8");
             }
             // `./` keeps an id that begins with `#` from being a comment.
             let id = TestId::from(text::one_line(id.strip_prefix(b"./").unwrap_or(id)));
-            let entry =
-                baseline.entries.entry(id.clone()).or_insert(Entry { phase, ..Entry::default() });
-            if entry.phase != phase {
-                bail!("line {number}: {id} is listed twice, with different phases; remove one");
+            let entry = baseline.entries.entry(id.clone()).or_insert(Entry {
+                phase,
+                exit,
+                ..Entry::default()
+            });
+            if (entry.phase, entry.exit) != (phase, exit) {
+                bail!("line {number}: {id} is listed twice, with different failures; remove one");
             }
             entry.above.append(&mut comments);
             entry.beside.extend(beside);
@@ -76,8 +91,32 @@ impl Baseline {
     }
 
     pub fn mark(&self, result: &mut TestResult) {
-        let listed = self.entries.get(&result.id).is_some_and(|entry| entry.phase == result.phase);
-        result.known = listed && result.verdict == Verdict::Fail;
+        let covers = |entry: &Entry| {
+            entry.phase == result.phase && entry.exit.is_none_or(|exit| exit == result.exit)
+        };
+        result.known = result.verdict == Verdict::Fail
+            && !result.untried
+            && self.entries.get(&result.id).is_some_and(covers);
+    }
+
+    /// Listed tests that the suite no longer has. `results` must be those of all its tests.
+    pub fn gone(&self, results: &[TestResult]) -> Vec<TestId> {
+        let mut by_file: HashMap<&str, Vec<&TestResult>> = HashMap::new();
+        results.iter().for_each(|result| by_file.entry(&result.file).or_default().push(result));
+        // Another run may have other variants, and a test that stops early hides its subtests.
+        let function =
+            |id: &TestId, file: &str| Some(id.within(file)?.0?.split('/').next()?.to_owned());
+        let exists = |id: &TestId| {
+            id.possible_files().any(|file| {
+                let may_be_it = |result: &&TestResult| {
+                    result.cut_short
+                        || result.phase == Phase::Header
+                        || function(&result.id, file) == function(id, file)
+                };
+                by_file.get(file).is_some_and(|results| results.iter().any(may_be_it))
+            })
+        };
+        self.entries.keys().filter(|id| !exists(id)).cloned().collect()
     }
 
     /// Listed tests that no longer fail.
@@ -90,10 +129,12 @@ impl Baseline {
     }
 
     /// Entries for tests that were skipped, flaky or not selected stay as they are.
-    pub fn update(&mut self, results: &[TestResult]) {
+    pub fn update(&mut self, results: &[TestResult], gone: &[TestId]) {
+        gone.iter().for_each(|id| _ = self.entries.remove(id));
         for result in results {
             if result.verdict == Verdict::Fail {
-                self.entries.entry(result.id.clone()).or_default().phase = result.phase;
+                let entry = self.entries.entry(result.id.clone()).or_default();
+                (entry.phase, entry.exit) = (result.phase, Some(result.exit));
             } else if self.is_mended(result) {
                 self.entries.remove(&result.id);
             }
@@ -102,10 +143,12 @@ impl Baseline {
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&self.heading)?;
-        for (id, Entry { phase, above, beside }) in &self.entries {
+        for (id, Entry { phase, exit, above, beside }) in &self.entries {
+            let exit = exit.map(|exit| format!(" exit={exit}")).unwrap_or_default();
             let guard = if id.as_str().starts_with(['#', ' ']) { "./" } else { "" };
             out.write_all(
-                &[above, format!("{guard}{id} phase={phase}").as_bytes(), beside, b"\n"].concat(),
+                &[above, format!("{guard}{id} phase={phase}{exit}").as_bytes(), beside, b"\n"]
+                    .concat(),
             )?;
         }
         out.write_all(&self.footer)

@@ -1,14 +1,15 @@
 //! The latest verdict and duration of every test that has run, for `--only-failed` and for
 //! the order of the queue. Losing it costs nothing but that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Reuse, TestResult};
 use crate::cache::{self, Key};
-use crate::model::{Job, Phase, TestId, Verdict, Work};
+use crate::model::{Job, Phase, TestCase, TestId, Verdict, Work};
 use crate::{files, limits};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -37,6 +38,41 @@ impl History {
         self.0.iter().filter(|(_, Latest(failed, ..))| failed.is_some()).map(|(id, _)| id)
     }
 
+    /// The new ids of failed tests whose file is gone. A test that has never run takes the place of
+    /// one with the same contents or the same file name.
+    pub fn moved(
+        &self,
+        failures: &BTreeSet<TestId>,
+        directory: &Path,
+        cases: &[Arc<TestCase>],
+    ) -> Vec<TestId> {
+        let known: HashSet<_> = self.0.keys().flat_map(TestId::possible_files).collect();
+        let newcomers: Vec<_> =
+            cases.iter().filter(|case| !known.contains(case.id.as_str())).collect();
+        let name = |file: &str| Path::new(file).file_name().map(ToOwned::to_owned);
+        let mut moved = Vec::new();
+        for id in failures.iter().filter(|id| id.file_in(directory).is_none()) {
+            let (file, digest) = (
+                id.possible_files().next().unwrap_or_default(),
+                self.0.get(id).map(|latest| latest.2),
+            );
+            let successors = newcomers
+                .iter()
+                .filter(|case| Some(case.digest) == digest || name(&case.id) == name(file));
+            moved.extend(
+                successors
+                    .map(|case| TestId::from([&case.id, &id.as_str()[file.len()..]].concat())),
+            );
+        }
+        moved
+    }
+
+    /// After a run of the whole suite, any other file is no longer a test.
+    pub fn keep_only(&mut self, results: &[TestResult]) {
+        let files: HashSet<_> = results.iter().map(|result| result.file.as_str()).collect();
+        self.0.retain(|id, _| id.possible_files().any(|file| files.contains(file)));
+    }
+
     /// Remembers failures that only `fail.log` knows of, before that file is replaced.
     pub fn adopt(&mut self, failures: Vec<TestId>) {
         failures
@@ -47,7 +83,12 @@ impl History {
     /// `jobs` are those that gave these results, where known.
     pub fn update(&mut self, jobs: &[&Job], results: &[TestResult]) {
         // A function or subtest that was renamed would otherwise stay failed for ever.
-        for job in jobs {
+        let skipped: HashSet<_> = results
+            .iter()
+            .filter(|result| result.verdict == Verdict::Skip)
+            .map(|result| &result.file)
+            .collect();
+        for job in jobs.iter().filter(|job| !skipped.contains(&job.case.id)) {
             let of_file = self.0.range(TestId::new(&job.case.id, None, None)..).map(|(id, _)| id);
             let is_stale = |id: &&TestId| match id.within(&job.case.id) {
                 Some((None, _)) => !job.case.has_own_result(),
@@ -68,7 +109,6 @@ impl History {
             let earlier = self.0.get(&result.id);
             let failure = match result.verdict {
                 Verdict::Fail => Some(result.phase),
-                Verdict::Skip => None,
                 _ => earlier.and_then(|earlier| earlier.0).filter(|phase| !result.mends(*phase)),
             };
             // A reused build says nothing of how long the next real one takes.

@@ -44,6 +44,9 @@ pub struct Record {
     /// A digest of the tests selected, their sources, and how they were divided into shards.
     pub selection: String,
     pub shard: Option<Shard>,
+    /// The selection was the whole suite.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole_suite: bool,
     /// Sorted by id.
     pub results: Vec<TestResult>,
 }
@@ -168,6 +171,11 @@ impl Record {
         let mut record: Record = load_json(path)?;
         record.sort();
         Ok(record)
+    }
+
+    /// Whether every test of the suite has a result in it.
+    pub fn has_every_test(&self) -> bool {
+        self.whole_suite && self.shard.is_none() && self.state == State::Complete
     }
 
     pub fn sort(&mut self) {

@@ -54,7 +54,7 @@ pub struct TestResult {
     /// `--norun` kept it from running.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cut_short: bool,
-    /// It failed for its options or its surroundings, before the compiler judged the source.
+    /// It could not be judged, because of the environment or an option of the run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub untried: bool,
     /// It both passed and failed in this run.
@@ -84,6 +84,14 @@ impl TestResult {
     /// A failure that fails the run.
     pub fn is_new_failure(&self) -> bool {
         self.verdict == Verdict::Fail && !self.known
+    }
+
+    /// Takes back a verdict that may be about something other than what the run names.
+    pub fn invalidate(&mut self, why: &str) {
+        if self.verdict != Verdict::Skip && self.phase != Phase::Header {
+            (self.verdict, self.phase, self.untried) = (Verdict::Fail, Phase::Environment, true);
+            self.cause = crate::model::Reason::Environment(why.into()).to_string();
+        }
     }
 
     /// Whether it shows that an earlier failure in `phase` is gone.

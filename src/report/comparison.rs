@@ -7,10 +7,11 @@ use super::{Verbosity, logs, summary};
 use crate::compare::{Comparison, Difference, Kind, Measures, Mover};
 use crate::text;
 
-const KINDS: [(Kind, &str); 8] = [
+const KINDS: [(Kind, &str); 9] = [
     (Kind::Regressed, "regressed"),
     (Kind::Fixed, "fixed"),
     (Kind::Changed, "changed"),
+    (Kind::Unjudged, "not judged"),
     (Kind::Flaky, "flaky"),
     (Kind::OnlyOld, "only in old"),
     (Kind::OnlyNew, "only in new"),
@@ -20,7 +21,7 @@ const KINDS: [(Kind, &str); 8] = [
 
 /// Sorted, and with no times, so that two of them can be diffed.
 pub fn log(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
-    for Difference { id, kind, summary, details } in &comparison.differences {
+    for Difference { id, kind, summary, details, .. } in &comparison.differences {
         writeln!(out, "[{kind}] {id}")?;
         logs::indented(&format!("{summary}\n{}", details.load()), out)?;
     }
@@ -29,15 +30,16 @@ pub fn log(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
 
 pub fn console(comparison: &Comparison, strict: bool, verbosity: Verbosity) {
     let mut differences: Vec<_> = comparison.differences.iter().collect();
-    differences.retain(|difference| verbosity != Verbosity::Quiet || difference.kind.fails(strict));
+    differences.retain(|difference| verbosity != Verbosity::Quiet || difference.fails(strict));
     // Regressions last, next to the totals.
     differences.sort_by_key(|difference| std::cmp::Reverse(difference.kind));
     let most = if verbosity == Verbosity::Verbose { usize::MAX } else { 12 };
     for kind in differences.chunk_by(|a, b| a.kind == b.kind) {
-        summary::section(kind.iter().map(|Difference { id, kind, summary, details }| {
+        summary::section(kind.iter().map(|difference| {
+            let Difference { id, kind, summary, details, .. } = difference;
             let colour = match kind {
                 Kind::Fixed => GOOD,
-                kind if kind.fails(strict) => BAD,
+                _ if difference.fails(strict) => BAD,
                 _ => CAUTION,
             };
             let (label, details) =
@@ -53,7 +55,7 @@ pub fn console(comparison: &Comparison, strict: bool, verbosity: Verbosity) {
         lines.extend(summary::reuse(comparison.old.results.iter().chain(&comparison.new.results)));
     }
     lines.extend(summary::ending(comparison.new.state));
-    let fails = comparison.differences.iter().any(|difference| difference.kind.fails(strict));
+    let fails = comparison.differences.iter().any(|difference| difference.fails(strict));
     lines.push(paint(if fails { BAD } else { GOOD }, totals(comparison)));
     summary::section(lines.into_iter());
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::io::IsTerminal;
-use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
@@ -34,7 +33,6 @@ impl Progress {
                 ProgressStyle::with_template(&template).unwrap_or(ProgressStyle::default_bar());
             let bar = ProgressBar::with_draw_target(Some(total as u64), target);
             bar.set_style(style.progress_chars("=> "));
-            bar.enable_steady_tick(Duration::from_millis(100));
             bar
         });
         let (counts, under_way) = Default::default();
@@ -105,7 +103,7 @@ impl Progress {
         Some(lines)
     }
 
-    fn redraw(&self) {
+    pub fn redraw(&self) {
         let Some(bar) = &self.bar else { return };
         let Counts { total, passed, failed, .. } = self.counts;
         let mut counts = paint(GOOD, format!("{passed} passed"));

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::model::{Plan, Role};
+use crate::process::{Environment, LOCALE};
 
 pub const FILE_NAME: &str = if cfg!(windows) { "repro.cmd" } else { "repro.sh" };
 
@@ -11,7 +12,11 @@ pub fn script(title: &str, setup: &Plan, plan: &Plan) -> Vec<u8> {
     let mut script = Vec::from(if cfg!(windows) {
         "@echo off\r\nsetlocal\r\n".into()
     } else {
-        format!("#!/bin/sh\n# {title}\n")
+        let withheld = std::env::vars_os()
+            .map(|(name, _)| name)
+            .filter(|name| Environment::Neutral.withholds(name));
+        let unset: String = withheld.map(|name| format!("unset {}\n", name.display())).collect();
+        format!("#!/bin/sh\n# {title}\n{unset}export {}={}\n", LOCALE.0, LOCALE.1)
     });
     for step in setup.steps.iter().chain(&plan.steps) {
         let command = step.command.shell_line();

@@ -75,6 +75,14 @@ pub fn closing(record: &Record, rerun: &Rerun, mended: &[&TestId], verbosity: Ve
     section(lines.into_iter());
 }
 
+/// Baseline entries whose test the suite no longer has.
+pub fn gone(ids: &[TestId], remedy: &str) {
+    section(
+        ids.iter()
+            .map(|id| format!("{} {id}: there is no such test; {remedy}", paint(CAUTION, "GONE"))),
+    );
+}
+
 pub(super) fn ending(state: State) -> Option<String> {
     match state {
         State::Complete => None,

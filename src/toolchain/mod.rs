@@ -15,10 +15,12 @@ pub use set::{Setting, Toolchains, Unavailable, open, programs};
 pub use tool::{Identity, Tool};
 
 use crate::cache::{Digest, Fingerprints, Inputs, Unknowable, Watched};
-use crate::model::{BuildReport, HarnessReport, Job, Plan, Prerequisite, Spec, Trace};
+use crate::config::Normalizer;
+use crate::model::{BuildReport, HarnessReport, Job, Plan, Prerequisite, Spec, Target, Trace};
 use crate::process::{Command, Finished};
 
 /// One job, and the folder that it may write to.
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub job: &'a Job,
     pub spec: &'a Spec,
@@ -42,10 +44,25 @@ pub trait Toolchain: Send + Sync {
         Plan::default()
     }
 
+    /// What the job is built for, which its options may change.
+    fn target(&self, _: &Request) -> Target {
+        self.tool().identity.target.clone()
+    }
+
     fn plan(&self, request: &Request) -> Result<Plan, NoPlan>;
 
     /// What the compiler made of the source, given that it exited with `code`.
-    fn read_build(&self, code: i32, finished: &Finished) -> std::io::Result<BuildReport>;
+    fn read_build(
+        &self,
+        request: &Request,
+        code: i32,
+        finished: &Finished,
+    ) -> std::io::Result<BuildReport>;
+
+    /// How the logs show a line of the compiler's output, if not as it is. Empty leaves it out.
+    fn readable(&self, _line: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
 
     fn read_harness(&self, _: &Finished) -> std::io::Result<HarnessReport> {
         Ok(HarnessReport::default())
@@ -54,6 +71,11 @@ pub trait Toolchain: Send + Sync {
     /// The value that a traced function returned, or what went wrong.
     fn read_trace(&self, _: &Trace, _: &Finished) -> Result<String, String> {
         Err("this toolchain cannot trace".into())
+    }
+
+    /// Rewrites of a program's output, and of what is expected of it.
+    fn normalizers(&self) -> &[Normalizer] {
+        &[]
     }
 
     /// The text that a Go `Error:` comment is matched against.

@@ -11,13 +11,53 @@ use crate::{pattern, text};
 /// Visits each line of both streams, without colours and without echoed source, which could
 /// make a test's own comments pass for the compiler's words.
 pub fn for_each_message(finished: &Finished, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    // A line waits for the next one, because a `^` below it marks it as source.
+    let mut waiting: Option<Vec<u8>> = None;
     finished.for_each_line(|line| {
-        let uncoloured = line.contains(&0x1B).then(|| without_colours(line));
-        let line = uncoloured.as_deref().unwrap_or(line);
-        if !is_echoed_source(line) {
-            visit(line);
+        let line = if line.contains(&0x1B) { without_colours(line) } else { line.to_vec() };
+        let is_marker = line.contains(&b'^') && line.iter().all(|byte| b" \t^~".contains(byte));
+        if let Some(previous) = waiting.take().filter(|_| !is_marker) {
+            visit(&previous);
         }
-    })
+        waiting = (!is_marker && !is_echoed_source(&line)).then_some(line);
+    })?;
+    waiting.inspect(|last| visit(last));
+    Ok(())
+}
+
+/// How a program that died of an uncaught exception, a panic or a failed check begins its
+/// report, in the languages that compilers are written in.
+pub fn is_crash_report(line: &[u8]) -> bool {
+    pattern!(
+        r#"(?x) confused\ by\ earlier\ errors,\ bailing\ out$              # gcc
+        | ^(?:Stack\ dump:|LLVM\ ERROR:|PLEASE\ submit\ a\ bug\ report)
+        | ^(?:==\d+==\s*(?:ERROR|WARNING)|SUMMARY|WARNING):\ \w+Sanitizer | ^\w+Sanitizer:
+        | ^\S+:\d+:\d+:\ runtime\ error:                                    # UBSan
+        | ^\S+:\ \S+:\d+:\ .*Assertion\ .*\ failed\.$ | ^Assertion\ failed:  # C
+        | ^(?:terminate\ called\ |libc\+\+abi:\ terminating)
+        | (?:^|:\ |\d\ )(?:Segmentation\ fault|Aborted|Bus\ error|Illegal\ instruction)(?:\ \(core\ dumped\))?$
+        | ^[\s+|]*(?:Exception\ Group\ )?Traceback\ \(most\ recent\ call\ last\) | ^Fatal\ Python\ error
+        | ^Exception\ in\ thread\ " | ^An\ exception\ has\ occurred\ in\ the\ compiler
+        | ^\s+at\ [\w$.<>/@]+\((?:[\w$]+\.\w+(?::\d+)?|Native\ Method|Unknown\ Source)\)$  # Java
+        | ^\s{4}at\ .*\.[cm]?[jt]s:\d+:\d+\)?(?:\ \{)?$ | ^\s{4}at\ .*\bnode:\w+ | ^Node\.js\ v\d
+        | ^thread\ '.*'\ .*(?:panicked\ at|has\ overflowed\ its\ stack)      # Rust
+        | ^goroutine\ \d+\ .*\[ | ^thread\ \d+\ panic:                      # Go, Zig
+        | ^Fatal\ error:\ exception\  | ^(?:Uncaught|uncaught)\ exception   # OCaml, ML
+        | ^CallStack\ \(from\ HasCallStack\) | :\ panic!\ \(the\ | Non-exhaustive\ patterns\ in\ # Haskell
+        | ^(?:Error:\ )?[Uu]nhandled\ [Ee]xception[.:]                      # .NET, Dart, Nim
+        | ^An\ unhandled\ exception\ occurred | ^Runtime\ error\ \d+\ at\ \$  # Pascal
+        | ^\S+\.rb:\d+:in\ .*\([A-Z][\w:]+\)$ | ^core\.exception\.\w+@      # Ruby, D
+        | ^stack\ traceback:$ | ^PHP\ Fatal\ error:\s+Uncaught               # Lua, PHP"#
+    )
+    .is_match(line)
+}
+
+/// The system ran out of something, or a tool of the chain is missing.
+pub fn is_environment_fault(line: &[u8]) -> bool {
+    pattern!(
+        r"No space left on device|Disk quota exceeded|File size limit|File too large|Read-only file system|Too many open files|Resource temporarily unavailable|[Mm]emory exhausted|Cannot allocate memory|Killed signal terminated program|terminated with signal|cannot execute|cannot find 'ld'|linker `.*` not found|Cannot create temporary file|error while loading shared libraries|^\S+: (?:line )?\d+: \S+: (?:command )?not found$|cannot find S?crt\w+\.o"
+    )
+    .is_match(line)
 }
 
 pub fn without_colours(line: &[u8]) -> Vec<u8> {
@@ -40,6 +80,7 @@ pub fn diagnostic(found: &Captures) -> Diagnostic {
         line: number(group("line")),
         code: text(group("code")),
         message: text(found.name("message").unwrap_or(found.get_match()).as_bytes()),
+        must_be_named: false,
     }
 }
 
@@ -66,10 +107,7 @@ pub fn note(sign: &mut Option<String>, line: &[u8]) {
 impl Signs {
     /// Notes what any tool in the chain may say, in a line that is not a diagnostic.
     pub fn note_other(&mut self, line: &[u8]) {
-        let exhausted = pattern!(
-            r"No space left on device|Disk quota exceeded|File size limit|[Mm]emory exhausted|Cannot allocate memory|terminated (program|with signal)|cannot execute|cannot find 'ld'|linker `.*` not found"
-        );
-        if exhausted.is_match(line) {
+        if is_environment_fault(line) {
             note(&mut self.broken, line);
         } else if is_linker_complaint(line) {
             note(&mut self.link_failure, without_place(line));
@@ -79,9 +117,9 @@ impl Signs {
         }
     }
 
-    /// `rejects` says that `code` is how this compiler rejects a source. Unless `trust_code`,
-    /// that counts only together with an error.
-    pub fn conclude(self, code: i32, rejects: bool, trust_code: bool) -> BuildReport {
+    /// `rejects` says that `code` is how this compiler rejects a source. That counts only
+    /// together with an error.
+    pub fn conclude(self, code: i32, rejects: bool) -> BuildReport {
         let said = || self.first_line.clone().unwrap_or("it printed nothing".into());
         let has_error = self.report.errors().next().is_some();
         let status = match self {
@@ -91,16 +129,16 @@ impl Signs {
             Signs { broken: Some(ref line), .. } => BuildStatus::Broken(line.clone()),
             _ if !rejects => BuildStatus::Crashed(format!("it exited with code {code}")),
             Signs { refusal: Some(ref line), .. } => BuildStatus::Refused(line.clone()),
-            _ if has_error => BuildStatus::Rejected,
+            _ if self.report.has_source_error() => BuildStatus::Rejected,
             Signs { link_failure: Some(ref line), .. } => BuildStatus::LinkFailed(line.clone()),
-            _ if trust_code => BuildStatus::Rejected,
+            _ if has_error => BuildStatus::Rejected,
             _ => BuildStatus::Unexplained(said()),
         };
         BuildReport { status, ..self.report }
     }
 }
 
-fn is_linker_complaint(line: &[u8]) -> bool {
+pub fn is_linker_complaint(line: &[u8]) -> bool {
     pattern!(
         r"undefined reference|[Uu]ndefined symbol|multiple definition|relocation |\bld(\.\w+)*: (cannot|error|unrecognized|library|i386)|\.s:\d+: Error"
     )

@@ -61,8 +61,7 @@ pub fn open(language: &Language, setting: &Setting) -> Result<Box<dyn Toolchain>
 pub fn programs(language: &Language, setting: &Setting) -> Vec<PathBuf> {
     let Ok(program) = locate(toolchain_name(language, setting), setting) else { return Vec::new() };
     let is_driver = language.kind == LanguageKind::Pascal;
-    let behind =
-        is_driver.then(|| fpc::behind_driver(&program, None, setting.root, setting.cancel));
+    let behind = is_driver.then(|| fpc::compiler_behind(&program, setting));
     behind.flatten().into_iter().chain([program]).collect()
 }
 

@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Request, Setting};
 use crate::cache::{self, Digest, Fingerprints, Key, Stamp, Unknowable};
 use crate::model::{Placement, Plan, Role, Target};
-use crate::process::{self, Cancel, Command};
+use crate::process::{self, Cancel, Command, Environment};
 use crate::text;
 
 /// Which compiler a run used.
@@ -37,6 +38,8 @@ pub struct Tool {
     runner: Vec<OsString>,
     options: Vec<OsString>,
     stamp: Option<Stamp>,
+    /// The files that make up the compiler, as they were when they were first used.
+    guarded: Mutex<Vec<(PathBuf, Option<Stamp>)>>,
 }
 
 impl Tool {
@@ -52,6 +55,7 @@ impl Tool {
             digest: cache::hex(&cache::digest_of_file(&real_path)?),
         };
         Ok(Tool {
+            guarded: Mutex::new(vec![(program.clone(), stamp)]),
             identity,
             program,
             is_native: is_native(&real_path),
@@ -67,13 +71,31 @@ impl Tool {
         })
     }
 
+    /// Counts one more file as part of the compiler.
+    pub(super) fn guard(&self, path: &Path) {
+        self.guarded
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push((path.into(), Stamp::of(path)));
+    }
+
+    /// A file of the compiler that has changed since the run first used it.
+    pub fn changed_file(&self) -> Option<PathBuf> {
+        let guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
+        guarded.iter().find(|(path, stamp)| Stamp::of(path) != *stamp).map(|(path, _)| path.clone())
+    }
+
     /// The name of the program that `--runner` starts, in lower case.
     pub fn emulator(&self) -> Option<String> {
         Some(Path::new(self.runner.first()?).file_stem()?.to_string_lossy().to_lowercase())
     }
 
     pub(super) fn command(&self, cwd: &Path) -> Command {
-        Command { env: self.env.clone(), ..Command::new(&self.program, cwd) }
+        Command {
+            env: self.env.clone(),
+            environment: Environment::Neutral,
+            ..Command::new(&self.program, cwd)
+        }
     }
 
     pub(super) fn ask(&self, args: &[&str]) -> Result<String, String> {
@@ -127,6 +149,7 @@ impl Tool {
         command.args.extend(run.args.iter().cloned());
         command.env.extend(run.env.iter().cloned());
         command.stdin = run.stdin.clone();
+        command.environment = Environment::Neutral;
         command.split |= run.checks_output();
         plan.push(role, if role == Role::Run { self.through_runner(command) } else { command });
     }
@@ -173,7 +196,12 @@ pub(super) fn target(os: &str, cpu: &str) -> Target {
     let cpu = match cpu {
         "amd64" => "x86_64",
         "arm64" => "aarch64",
-        "386" | "x86" => "i386",
+        "386" | "x86" | "i486" | "i586" | "i686" => "i386",
+        "ppc" => "powerpc",
+        "ppc64" | "ppc64le" | "powerpc64le" => "powerpc64",
+        "loong64" => "loongarch64",
+        "wasm" => "wasm32",
+        cpu if cpu.starts_with("armv") || cpu.starts_with("thumb") => "arm",
         cpu => cpu,
     };
     let os = match os {
@@ -183,6 +211,30 @@ pub(super) fn target(os: &str, cpu: &str) -> Target {
         os => os,
     };
     Target { os: os.into(), cpu: cpu.into(), version: String::new() }
+}
+
+/// Reads a triple such as `aarch64-linux-gnu`, or the `target_arch` and `target_os` that rustc prints.
+pub(super) fn read_target(answer: &str) -> Option<Target> {
+    let setting = |name| {
+        answer.lines().find_map(|line| Some(line.strip_prefix(name)?.trim_matches(['=', '"'])))
+    };
+    if let Some((os, cpu)) = setting("target_os").zip(setting("target_arch")) {
+        return Some(target(if os == "none" { "embedded" } else { os }, cpu));
+    }
+    let (cpu, rest) = answer.split_once('-').filter(|_| !answer.contains(char::is_whitespace))?;
+    let systems = [
+        "android", "linux", "darwin", "freebsd", "netbsd", "openbsd", "solaris", "aix", "haiku",
+        "wasi", "windows",
+    ];
+    let named = systems.into_iter().find(|system| rest.contains(system));
+    Some(target(
+        named.unwrap_or(if rest.contains("mingw") || rest.contains("cygwin") {
+            "windows"
+        } else {
+            "embedded"
+        }),
+        cpu,
+    ))
 }
 
 pub(super) fn executable_suffix(os: &str) -> &'static str {

@@ -154,7 +154,7 @@ fn the_linker_and_the_environment_are_inputs() {
     for linker in ["bin/ld", "bin/ld.bfd"] {
         project.tool("sh", &["-c", &format!("cp \"$(which false)\" {linker}")]);
     }
-    project.run(&[]).exits(1).says("compile-crash");
+    project.run(&[]).exits(1).says("environment");
 }
 
 #[test]

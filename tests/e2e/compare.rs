@@ -30,7 +30,7 @@ fn each_kind_of_difference_is_named_and_noise_is_not() {
     project.test("noise.pp", "uses BaseUnix; begin WriteLn(ParamStr(0)); WriteLn(FpGetPid) end.");
     project.test(
         "flaky.pp",
-        format!("uses SysUtils; {}", under_new("", "if CreateDir('../once') then Halt(1)")),
+        format!("uses SysUtils; {}", "begin if CreateDir('../once') then Halt(1) end."),
     );
 
     let ran = project
@@ -38,7 +38,7 @@ fn each_kind_of_difference_is_named_and_noise_is_not() {
         .exits(1);
     ran.says("| -a\n    | +b")
         .says("10 tests compared, 1 regressed, 1 fixed, 3 changed, 1 flaky")
-        .says("binaries: 3 of 8 identical");
+        .says("binaries: 4 of 8 identical");
     let expected = [
         "[CHANGED] code.pp",
         "[FIXED] fixed.pp",
@@ -75,7 +75,8 @@ fn a_saved_run_can_be_either_side() {
     std::fs::remove_file(project.root.join("testfiles/gone.pp")).unwrap();
     project.test("skipped.pp", "{ %SKIP } begin end.");
     project.test("added.pp", FAILS);
-    project.run(&["compare", "old/results.json", "fpc"]).exits(0);
+    project.run(&["compare", "old/results.json", "fpc", "--exclude=added"]).exits(0);
+    project.run(&["compare", "old/results.json", "fpc"]).exits(1);
     assert_eq!(
         entries(&project),
         ["[ONLY-NEW] added.pp", "[ONLY-OLD] gone.pp", "[SKIPPED] skipped.pp"]
@@ -110,4 +111,29 @@ fn in_a_mixed_suite_the_compilers_name_picks_the_toolchain() {
     project.run(&["compare", "./good", "./cc-bad"]).exits(1).says("1 test compared, 1 regressed");
     project.run(&["compare", "./cc-bad", "./good"]).exits(2).says("--toolchain=fpc or cc");
     project.run(&["compare", "./cc-bad", "./good", "--toolchain=cc"]).exits(0).says("[FIXED] b.c");
+}
+
+#[test]
+fn a_failure_that_only_the_new_side_has_is_a_regression_even_if_it_is_rare() {
+    let sometimes = under_new("", "if CreateDir('../once') then Halt(1)");
+    let project = Project::with(&[("a.pp", &format!("uses SysUtils; {sometimes}"))]);
+    project.run(&["compare", "fpc", "fpc", "--new-opt=-dNEW"]).exits(1).says("in 1 of 4 runs");
+}
+
+#[test]
+fn a_side_that_could_not_be_judged_hides_no_regression() {
+    let project = Project::with(&[("a.pp", FAILS)]);
+    project.run(&["compare", "fpc", "fpc", "--new-opt=-n"]).exits(1).says("[UNJUDGED] a.pp");
+}
+
+#[test]
+fn two_runs_of_one_source_never_overlap() {
+    let project =
+        Project::with(&[("a.sh", "mkdir busy && sleep 0.1 && rmdir busy")]).configured(SHELL);
+    project.run(&["-j4", "--variant=-e", "--variant=-u"]).exits(0);
+    project
+        .run(&["compare", "sh", "sh", "-j4"])
+        .exits(0)
+        .says("old: 1 tests, 1 passed")
+        .says("new: 1 tests, 1 passed");
 }

@@ -285,6 +285,6 @@ fn lint_finds_faults_without_a_compiler() {
         .collect();
     assert_eq!(
         places,
-        ["a.pp:1", "a.pp:2", "a.pp:2", "a.pp:4", "a.pp:3", "b.pp:1", "c.go:1", "gone.stdout:1"]
+        ["a.pp:1", "a.pp:2", "a.pp:2", "a.pp:4", "b.pp:1", "c.go:1", "gone.stdout:1"]
     );
 }

@@ -28,7 +28,7 @@ fn a_compiler_that_dies_never_counts_as_rejecting() {
                     "{ %FAIL }\n//sh seq 99999; echo 'Internal error 7'; seq 99999; exit 1",
                     crash,
                 ),
-                ("disk.pp", "{ %FAIL }\n//sh echo 'Error: Disk Full'; exit 1", crash),
+                ("disk.pp", "{ %FAIL }\n//sh echo 'Error: Disk Full'; exit 1", "FAIL environment"),
                 ("hangs.pp", "{ %FAIL %TIMEOUT=0.3 }\n//sh sleep 600", "FAIL compile-timeout"),
                 ("nothing.pp", "", "FAIL run"),
             ],
@@ -46,8 +46,8 @@ fn a_missing_or_killed_linker_is_no_rejection() {
     project.expect(
         &[],
         &[
-            ("killed.pp", "{ %FAIL %OPT=\"-FDbin -XPkilled-\" } begin end.", "FAIL compile-crash"),
-            ("missing.pp", "{ %FAIL %OPT=-XPnosuch- } begin end.", "FAIL compile-crash"),
+            ("killed.pp", "{ %FAIL %OPT=\"-FDbin -XPkilled-\" } begin end.", "FAIL environment"),
+            ("missing.pp", "{ %FAIL %OPT=-XPnosuch- } begin end.", "FAIL environment"),
         ],
     );
 }

@@ -11,8 +11,10 @@ fn a_baseline_lets_only_known_failures_through() {
         "known.txt",
         "# ours\n\n# about b\nb.pp phase=run  # ticket 7\nold.pp phase=compile\n# the end\n",
     );
+    project.run(&["--baseline=known.txt", "--filter=b.pp"]).exits(0).omits("GONE");
+    project.run(&["--baseline=known.txt"]).exits(1).says("GONE old.pp");
     project.run(&["--baseline=known.txt", "--update-baseline"]).exits(0);
-    let updated = "# ours\n\n./#c.pp phase=run\na.pp phase=run\n# about b\nb.pp phase=run  # ticket 7\nold.pp phase=compile\n# the end\n";
+    let updated = "# ours\n\n./#c.pp phase=run exit=1\na.pp phase=run exit=1\n# about b\nb.pp phase=run exit=1  # ticket 7\n# the end\n";
     assert_eq!(project.read("known.txt"), updated);
     project
         .run(&["--baseline=known.txt", "--fail-fast"])
@@ -21,10 +23,12 @@ fn a_baseline_lets_only_known_failures_through() {
 
     project.test("a.pp", PASSES);
     project.run(&["--baseline=known.txt"]).exits(0).says("MENDED a.pp");
+    project.test("b.pp", "begin Halt(2) end.");
+    project.run(&["--baseline=known.txt"]).exits(1).says("FAIL b.pp");
     project.test("b.pp", "x");
     project.run(&["--baseline=known.txt"]).exits(1).says("FAIL b.pp");
     project.run(&["--baseline=known.txt", "--update-baseline", "--filter=a.pp"]).exits(0);
-    assert_eq!(project.read("known.txt"), updated.replace("a.pp phase=run\n", ""));
+    assert_eq!(project.read("known.txt"), updated.replace("a.pp phase=run exit=1\n", ""));
 }
 
 #[test]
@@ -37,7 +41,7 @@ fn compiling_only_mends_only_what_did_not_compile() {
     project.run(&["--baseline=known", "--update-baseline"]).exits(0);
     project.test("build.pp", PASSES);
     project.run(&["--norun", "--baseline=known", "--update-baseline"]).exits(0).says("3 passed");
-    assert!(project.read("known").ends_with("\n\nrun.pp phase=run\n"));
+    assert!(project.read("known").ends_with("\n\nrun.pp phase=run exit=1\n"));
     assert_eq!(project.run(&["--list", "--only-failed"]).lines(), ["run.pp"]);
 }
 

@@ -1,6 +1,7 @@
 //! Drives the real binary with real compilers. A missing compiler fails these tests.
 #![cfg(unix)]
 
+mod broken_compilers;
 mod cache;
 mod compare;
 mod docs;
@@ -8,13 +9,17 @@ mod expectations;
 mod faults;
 mod first_minute;
 mod gate;
+mod headers;
+mod named_compiler;
 mod reports;
 mod runner;
 mod saved_files;
 mod selection;
 mod shards;
+mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod toolchains;
 mod transcripts;
 mod upstream;
+mod watch;

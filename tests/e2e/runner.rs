@@ -92,18 +92,6 @@ fn the_root_is_found_from_below_and_folders_can_be_moved() {
 }
 
 #[test]
-fn traps_in_a_header_warn_and_fail_only_when_strict() {
-    let project = Project::with(&[(
-        "a.pp",
-        "{ prose\n%OPT=-O1 -Cr %CHECKBIN_LACK=x }\n{ %FAIL }\nbegin end.",
-    )]);
-    let ran = project.run(&[]).exits(0).says("testfiles/a.pp:2: `-Cr` is not part of %OPT");
-    ran.says("a.pp:2: unknown flag %CHECKBIN_LACK").says("a.pp:3: %FAIL is not read here");
-    project.run(&["--strict"]).exits(1);
-    assert_eq!(project.verdicts(), ["a.pp FAIL header"]);
-}
-
-#[test]
 fn a_patched_copy_keeps_its_name_its_lines_and_its_neighbours() {
     let source = "{ %RESULT=5 }\nprogram p; {$MODE tp} {$unitpath more}\nuses near, far in 'lib/far.pas', other;\n\
         type R = record class var n: Integer; end;\nbegin {$I ../up.inc} if {$I %FILE%} = 'p.pp' then Halt({$I %LINENUM%}) end.";

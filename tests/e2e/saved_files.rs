@@ -76,7 +76,7 @@ fn past_a_limit_the_refusal_names_it() {
 
 #[test]
 fn files_of_format_1_open_whole() {
-    let project = Project::with(&[("fails.pp", FAILS), ("passes.pp", PASSES)]);
+    let project = Project::with(&[("fails.pp", FAILS), ("passes.pp", PASSES), ("err_a.pp", "x")]);
     let stored =
         |name: &str| std::fs::read_to_string(repository("fixtures/formats/1").join(name)).unwrap();
     ["testtool.toml", "known-failures.txt", "results.json"]

@@ -47,6 +47,23 @@ fn only_failed_remembers_across_subsets_and_early_stops() {
 }
 
 #[test]
+fn only_failed_outlasts_a_skip_and_follows_a_move() {
+    let project = Project::with(&[("a.sh", "exit 1"), ("b.sh", "exit 2"), ("c.sh", "exit 3")])
+        .configured(SHELL);
+    project.run(&[]).exits(1);
+    project.test("c.sh", "# %SKIP");
+    project.run(&["--filter=c.sh"]).exits(0);
+    project.tool(
+        "sh",
+        &[
+            "-c",
+            "cd testfiles; mkdir d; mv a.sh renamed.sh; mv b.sh d; echo >> d/b.sh; touch new.sh",
+        ],
+    );
+    assert_eq!(listed(&project, &["--only-failed"]), "c.sh d/b.sh renamed.sh");
+}
+
+#[test]
 fn the_pascal_testtools_fail_log_is_read_and_a_damaged_history_is_not() {
     let project = Project::with(&[("d/a.pp", FAILS), ("b.pp", PASSES)]);
     project.run(&["--filter=b.pp"]).exits(0);

@@ -54,6 +54,9 @@ fn a_merge_names_the_shard_that_does_not_fit() {
     shard("filtered", &["--shard=2/2", "--exclude=t5"]);
     shard("options", &["--shard=2/2", "--opt=-e"]);
     shard("compiler", &["--shard=2/2", "--compiler=sh=bash"]);
+    project.test("helper.inc", "");
+    shard("helper", &["--shard=2/2"]);
+    std::fs::remove_file(project.root.join("testfiles/helper.inc")).unwrap();
     project.test("t1.sh", "# edited");
     shard("edited", &["--shard=2/2"]);
     project.write("interrupted", project.read("two").replace("\"complete\"", "\"interrupted\""));
@@ -66,6 +69,7 @@ fn a_merge_names_the_shard_that_does_not_fit() {
         ("third", "one of 3 shards"),
         ("filtered", "another suite, selection"),
         ("edited", "another suite"),
+        ("helper", "another suite"),
         ("options", "other options (opt)"),
         ("compiler", "another compiler"),
         ("interrupted", "was interrupted"),

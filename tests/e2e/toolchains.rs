@@ -15,7 +15,7 @@ fn go_files_follow_their_last_comment() {
             &[
                 ("println.go", &go_main("println(1)", "// Output:\n// 1"), "PASS run"),
                 ("differs.go", &go_main("println(2)", "// Output:\n// 1"), "FAIL output"),
-                ("unmarked.go", &go_main("println(1)", "// Output: 1"), "FAIL output"),
+                ("unmarked.go", &go_main("println(1)", "// prose"), "FAIL output"),
                 ("panics.go", &go_main("panic(\"boom\")", "// Error:\n// panic: boom"), "PASS run"),
                 (
                     "rejected.go",
@@ -144,12 +144,20 @@ fn any_compiler_can_be_described() {
 
 #[test]
 fn an_interpreter_needs_no_compile_step() {
-    let config = format!("{SHELL}reject_codes = [2]\ncrash_pattern = '^ICE'\n");
+    let config = format!(
+        "{SHELL}reject_codes = [2]\ncrash_pattern = '^ICE'\ndiagnostic_pattern = ': (?<line>\\d+): Syntax error'"
+    );
     Project::with(&[]).configured(&config).expect(
         &[],
         &[
             ("rejected.sh", "# %FAIL\nif", "PASS expected-fail"),
             ("only_fails.sh", "# %FAIL\nexit 1", "FAIL compile"),
+            ("no_error.sh", "# %FAIL\nexit 2", "FAIL compile"),
+            (
+                "traceback.sh",
+                "# %RESULT=2\necho 'Traceback (most recent call last):'; exit 2",
+                "PASS run",
+            ),
             ("crashes.sh", "# %FAIL\necho ICE; exit 2", "FAIL compile-crash"),
             ("own_code.sh", "#!/bin/sh\n# %RESULT=2\nexit 2", "PASS run"),
             ("norun.sh", "# %NORUN\n", "SKIP skip"),

@@ -165,7 +165,7 @@ fn read_mvm(words: &[&str], code: i32, finished: Finished) -> String {
             status(&build.status)
                 + &build
                     .errors()
-                    .map(|error| format!(" @{}", error.line.unwrap()))
+                    .map(|error| error.line.map_or(" if named".into(), |line| format!(" @{line}")))
                     .collect::<String>()
         }
     }
@@ -182,7 +182,7 @@ fn mvm() {
             ("run_compile_error", "Rejected @5"),
             ("run_goroutine_panic", "Accepted"),
             ("run_invalid_go_accepted", "Accepted"),
-            ("run_log_fatal", "Accepted"),
+            ("run_log_fatal", "Rejected if named"),
             ("run_missing_file", "Refused"),
             ("run_newline_added", "Accepted"),
             ("run_newline_not_added", "Accepted"),

@@ -58,5 +58,5 @@ fn the_dialect_and_the_units_can_be_chosen() {
         &format!("tests/tstunits/{}-linux/system.ppu", std::env::consts::ARCH),
         "not a unit",
     );
-    project.run(&["--path=tests/tbf", "--filter=tfail.pp"]).exits(1).says("compile-crash");
+    project.run(&["--path=tests/tbf", "--filter=tfail.pp"]).exits(1).says("environment");
 }

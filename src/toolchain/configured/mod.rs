@@ -1,20 +1,22 @@
 //! Any compiler or interpreter that `testtool.toml` describes.
 
 mod caching;
+mod output;
+mod rustc_json;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::output::{self, Signs, note};
 use super::{Caching, NoPlan, Request, Tool, Toolchain, tool};
 use crate::cache::{Digest, Unknowable};
-use crate::config::{Placeholder, Template, ToolchainConfig};
+use crate::config::{Normalizer, Placeholder, Template, ToolchainConfig};
 use crate::memo::Memo;
-use crate::model::{BuildReport, BuildStatus, Goal, Plan, Role};
+use crate::model::{BuildReport, Goal, Plan, Role, Target};
 use crate::pattern;
 use crate::process::{Command, Finished};
+use output::Speaker;
 
 pub struct Configured {
     tool: Tool,
@@ -23,6 +25,8 @@ pub struct Configured {
     base: PathBuf,
     installation: OnceLock<Result<Digest, Unknowable>>,
     has_precompiled_header: Memo<PathBuf, bool>,
+    /// By the options of a job.
+    targets: Memo<Vec<OsString>, Target>,
 }
 
 impl Configured {
@@ -40,13 +44,67 @@ impl Configured {
             let answer = tool.ask(&args.iter().map(String::as_str).collect::<Vec<_>>())?;
             tool.identity.target.version = answer.lines().next().unwrap_or_default().into();
         }
-        Ok(Configured {
+        // A compiler may be a script that the command passes to its interpreter.
+        let words =
+            config.compile.iter().chain(&config.run).flatten().filter_map(Template::literal);
+        words
+            .map(|word| base.join(word))
+            .filter(|path| path.is_file())
+            .for_each(|path| tool.guard(&path));
+        let (has_precompiled_header, targets) = Default::default();
+        let mut configured = Configured {
             tool,
             config,
             base: base.into(),
             installation: OnceLock::new(),
-            has_precompiled_header: Memo::default(),
+            has_precompiled_header,
+            targets,
+        };
+        configured.tool.identity.target = configured.target_with(configured.tool.run_options());
+        Ok(configured)
+    }
+
+    /// Not every compiler that uses a preset can answer, and then it builds for this machine.
+    fn target_with(&self, options: &[OsString]) -> Target {
+        let usual = &self.tool.identity.target;
+        let Some(query) =
+            self.config.target_query.as_ref().filter(|_| self.config.target.is_none())
+        else {
+            return usual.clone();
+        };
+        let selects_target =
+            |option: &OsString| pattern!(r"^--?target").is_match(option.as_encoded_bytes());
+        let mut selectors = Vec::new();
+        for (index, option) in
+            options.iter().enumerate().filter(|(_, option)| selects_target(option))
+        {
+            let length = if option.as_encoded_bytes().contains(&b'=') { 1 } else { 2 };
+            selectors = options[index..].iter().take(length).cloned().collect();
+        }
+        self.targets.get(&selectors, || {
+            let command = self.tool.command(&self.tool.root).args(&selectors).args(query);
+            let answer =
+                crate::process::ask(&command, &self.tool.cancel).map(crate::text::printable);
+            let found = answer.ok().and_then(|answer| tool::read_target(&answer));
+            found.map_or(usual.clone(), |found| Target { version: usual.version.clone(), ..found })
         })
+    }
+
+    /// Of the options that a compiler takes only once, the last one is kept.
+    fn options(&self, request: &Request) -> Vec<OsString> {
+        let mut options = self.tool.options(request);
+        for default in self.config.default_opt.iter().flat_map(|words| &words.0) {
+            let name = |option: &OsString| {
+                option.as_encoded_bytes().split(|byte| *byte == b'=').next().map(<[u8]>::to_vec)
+            };
+            let mut last = vec![default.clone()];
+            while let Some(at) = options.iter().position(|option| name(option) == name(default)) {
+                let length = if options[at].as_encoded_bytes().contains(&b'=') { 1 } else { 2 };
+                last = options.drain(at..options.len().min(at + length)).collect();
+            }
+            options.splice(..0, last);
+        }
+        options
     }
 
     /// The compiler where a command names it; any other program as the configuration spells it.
@@ -80,7 +138,7 @@ impl Configured {
             |template: &Template| template.fill(|placeholder| self.value(placeholder, request));
         let mut words = templates.iter().flat_map(|template| {
             if template.mentions(Placeholder::Opts) {
-                self.tool.options(request)
+                self.options(request)
             } else {
                 vec![fill(template)]
             }
@@ -156,28 +214,27 @@ impl Toolchain for Configured {
         Ok(plan)
     }
 
-    fn read_build(&self, code: i32, finished: &Finished) -> io::Result<BuildReport> {
-        let usual = pattern!(
-            r"^(?<file>\S.*?):(?<line>\d+):(?:\d+:)? (?i:(?<severity>fatal error|error|warning|note|hint)): (?<message>.*)"
-        );
-        let diagnostic =
-            self.config.diagnostic_pattern.as_ref().map_or(usual, |pattern| &pattern.0);
-        let crash = self.config.crash_pattern.as_ref();
-        let crash = crash.map_or(pattern!(r"(?i)internal compiler error"), |pattern| &pattern.0);
-        let mut signs = Signs::default();
-        output::for_each_message(finished, |line| match diagnostic.captures(line) {
-            _ if crash.is_match(line) => note(&mut signs.crash, line),
-            Some(found) => signs.report.add(output::diagnostic(&found)),
-            None => signs.note_other(line),
-        })?;
-        let rejects = self.config.reject_codes.as_deref().unwrap_or(&[1]).contains(&code);
-        let crashed = signs.crash.is_some();
-        let mut report = signs.conclude(code, rejects, self.config.diagnostic_pattern.is_none());
-        // An interpreter's other exit codes are the program's own.
-        if self.config.compile.is_none() && !crashed && report.status != BuildStatus::Rejected {
-            report.status = BuildStatus::Accepted;
-        }
-        Ok(report)
+    fn target(&self, request: &Request) -> Target {
+        self.target_with(&self.tool.options(request))
+    }
+
+    fn read_build(
+        &self,
+        request: &Request,
+        code: i32,
+        finished: &Finished,
+    ) -> io::Result<BuildReport> {
+        let runs_the_test = self.config.compile.is_none() && !request.spec.goal.wants_rejection();
+        let speaker = if runs_the_test { Speaker::Program } else { Speaker::Compiler };
+        output::read_build(&self.config, speaker, code, finished)
+    }
+
+    fn readable(&self, line: &[u8]) -> Option<Vec<u8>> {
+        rustc_json::rendered(line).map(String::into_bytes)
+    }
+
+    fn normalizers(&self) -> &[Normalizer] {
+        self.config.normalize.as_deref().unwrap_or_default()
     }
 
     fn caching(&self) -> Option<&dyn Caching> {

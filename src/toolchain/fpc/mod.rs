@@ -7,19 +7,21 @@ pub mod output;
 pub mod patch;
 mod plan;
 mod reach;
+mod selection;
 mod upstream;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use patch::Patch;
+use selection::{Selected, Selectors};
 use upstream::Upstream;
 
 use super::{Caching, NoPlan, Request, Setting, Tool, Toolchain, tool};
 use crate::memo::Memo;
 use crate::model::{BuildReport, Placement, Plan, Role, Target};
-use crate::process::{self, Cancel, Command, Finished, Limits};
+use crate::process::{self, Command, Environment, Finished, Limits};
 use crate::text;
 
 #[derive(Clone, Debug, Default)]
@@ -35,7 +37,9 @@ pub struct Fpc {
     tool: Tool,
     /// The `fpc` program, which picks a compiler for each processor.
     driver: Option<PathBuf>,
-    cross_compilers: Memo<OsString, PathBuf>,
+    /// For tests whose own options select another compiler or target than the run's.
+    selections: Memo<Selectors, Selected>,
+    is_script: bool,
     /// fpc lists and stats every folder that it searches, in case it looks there again. That
     /// costs a tenth of a small compile, and more in a large test folder. Where file names
     /// are case-sensitive, `-Fd` turns it off and changes nothing else.
@@ -51,20 +55,23 @@ impl Fpc {
         tool: impl Fn(PathBuf) -> Result<Tool, String>,
         setting: &Setting,
     ) -> Result<Fpc, String> {
-        // The driver turns a crash into exit 1, so the compiler behind it is called directly.
-        // A script would answer for what it wraps, and be bypassed.
+        // A script would answer for the driver that it wraps, and be bypassed.
         let is_native = tool::is_native(&given);
-        let behind = is_native.then(|| behind_driver(&given, None, setting.root, setting.cancel));
+        let selectors = run_selectors(setting);
+        let behind = is_native.then(|| compiler_behind(&given, setting));
         let (driver, compiler) = match behind.flatten() {
             Some(compiler) => (Some(given), compiler),
             None => (None, given),
         };
         let mut tool = tool(compiler)?;
-        tool.identity.target = ask_target(&tool)?;
+        let for_driver = if is_native { &[] } else { &selectors.for_driver[..] };
+        tool.identity.target =
+            selectors.ask_target(&tool.command(&tool.root), for_driver, &tool.cancel)?;
         let mut fpc = Fpc {
             tool,
             driver,
-            cross_compilers: Memo::default(),
+            selections: Memo::default(),
+            is_script: !is_native,
             skips_folder_cache: is_native && cfg!(target_os = "linux"),
             patch: setting.fpc.patch.clone(),
             upstream: None,
@@ -77,12 +84,25 @@ impl Fpc {
         Ok(fpc)
     }
 
-    /// The compiler for a `-P` option. Where there is none, the driver says so in its own words.
-    fn compiler_for(&self, processor: &OsStr) -> PathBuf {
-        let Some(driver) = &self.driver else { return self.tool.program.clone() };
-        self.cross_compilers.get(processor, || {
-            behind_driver(driver, Some(processor), &self.tool.root, &self.tool.cancel)
-                .unwrap_or_else(|| driver.clone())
+    /// Where the driver has no compiler for the options, it is called itself, and says so.
+    fn select(&self, selectors: &Selectors) -> Selected {
+        let Tool { program, identity, root, cancel, .. } = &self.tool;
+        self.selections.get(selectors, || {
+            if *selectors == Selectors::of(self.tool.run_options()) {
+                return Selected { program: program.clone(), target: identity.target.clone() };
+            }
+            let behind = |driver: &PathBuf| {
+                selectors.compiler_behind(driver, root, cancel).unwrap_or(driver.clone())
+            };
+            let program = self.driver.as_ref().map_or(program.clone(), behind);
+            self.tool.guard(&program);
+            let compiler = Command { program: program.clone(), ..self.tool.command(root) };
+            let for_driver = if self.is_script { &selectors.for_driver[..] } else { &[] };
+            let target = selectors.ask_target(&compiler, for_driver, cancel);
+            Selected {
+                program,
+                target: target.unwrap_or(selectors.applied_to(identity.target.clone())),
+            }
         })
     }
 
@@ -118,27 +138,14 @@ impl Fpc {
     }
 }
 
-pub(super) fn behind_driver(
-    driver: &Path,
-    processor: Option<&OsStr>,
-    cwd: &Path,
-    cancel: &Cancel,
-) -> Option<PathBuf> {
-    let answer =
-        process::ask(&Command::new(driver, cwd).args(processor).arg("-PB"), cancel).ok()?;
-    which::which_in(text::os_string(&answer), std::env::var_os("PATH"), cwd).ok()
+fn run_selectors(setting: &Setting) -> Selectors {
+    let configured = setting.config.toolchain("fpc").map(|config| config.opt.0.as_slice());
+    Selectors::of(&[configured.unwrap_or_default(), setting.options].concat())
 }
 
-fn ask_target(tool: &Tool) -> Result<Target, String> {
-    let ask = |option: &str| {
-        let answer = tool.ask(&[option])?;
-        let word = answer.lines().last().filter(|line| !line.is_empty() && !line.contains(' '));
-        let unhelpful = || format!("`{} {option}` did not name its target", tool.program.display());
-        word.map(str::to_lowercase).ok_or_else(unhelpful)
-    };
-    let (os, (cpu, version)) =
-        rayon::join(|| ask("-iTO"), || rayon::join(|| ask("-iTP"), || ask("-iV")));
-    Ok(Target { os: os?, cpu: cpu?, version: version.unwrap_or_default() })
+/// The compiler that the run's options select. If the driver lacks it, it is called itself.
+pub(super) fn compiler_behind(driver: &Path, setting: &Setting) -> Option<PathBuf> {
+    run_selectors(setting).compiler_behind(driver, setting.root, setting.cancel)
 }
 
 impl Toolchain for Fpc {
@@ -150,7 +157,27 @@ impl Toolchain for Fpc {
         self.upstream.as_ref().map(|upstream| upstream.setup(self)).unwrap_or_default()
     }
 
+    /// dotest's conditions do not look at a test's own options.
+    fn target(&self, request: &Request) -> Target {
+        let options = if self.upstream.is_some() {
+            self.tool.shared_options(request)
+        } else {
+            self.tool.options(request)
+        };
+        self.select(&Selectors::of(&options)).target
+    }
+
     fn plan(&self, request: &Request) -> Result<Plan, NoPlan> {
+        if self.driver.is_none()
+            && !self.is_script
+            && let Some(option) = Selectors::of(&self.tool.options(request)).for_driver.first()
+        {
+            let why = format!(
+                "only the fpc driver reads {}; give --fpc=fpc, or name that compiler itself",
+                option.display()
+            );
+            return Err(NoPlan::Unsupported(why));
+        }
         let mut plan = Plan::default();
         self.plan_build(request, &mut plan)
             .map_err(|error| NoPlan::Unsupported(error.to_string()))?;
@@ -158,6 +185,9 @@ impl Toolchain for Fpc {
         let program = Command::new(&plan.products[0], cwd);
         self.tool.plan_run(request, &mut plan, Role::Run, program);
         if self.upstream.is_some() {
+            // dotest's programs get the user's locale.
+            let programs = plan.steps.iter_mut().filter(|step| step.role == Role::Run);
+            programs.for_each(|step| step.command.environment = Environment::Inherited);
             // That suite also names files that only a remote run would need.
             plan.files
                 .retain(|file| !matches!(file, Placement::Copy { from, .. } if !from.exists()));
@@ -165,8 +195,12 @@ impl Toolchain for Fpc {
         Ok(plan)
     }
 
-    fn read_build(&self, code: i32, finished: &Finished) -> io::Result<BuildReport> {
+    fn read_build(&self, _: &Request, code: i32, finished: &Finished) -> io::Result<BuildReport> {
         output::read_build(code, finished)
+    }
+
+    fn readable(&self, line: &[u8]) -> Option<Vec<u8>> {
+        output::is_banner(line).then(Vec::new)
     }
 
     fn caching(&self) -> Option<&dyn Caching> {

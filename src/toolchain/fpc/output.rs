@@ -5,7 +5,7 @@ use std::io;
 
 use bstr::ByteSlice;
 
-use crate::model::{BuildReport, Severity};
+use crate::model::{BuildReport, BuildStatus, Diagnostic, Severity};
 use crate::pattern;
 use crate::process::Finished;
 use crate::toolchain::output::{self, Signs, note};
@@ -14,10 +14,12 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
     let mut signs = Signs::default();
     // Set by lines that are the whole story only when nothing else explains them.
     let (mut tool_failed, mut driver_complaint) = (None, None);
+    let mut counted_errors = false;
     output::for_each_message(finished, |line| {
+        let line = without_time(line);
         let Some(found) = line.contains_str(": ").then(|| message_line().captures(line)).flatten()
         else {
-            if is_crash(line) {
+            if is_crash(line) || (code != 0 && output::is_crash_report(line)) {
                 note(&mut signs.crash, line);
             } else if code != 0 {
                 signs.note_other(line);
@@ -27,9 +29,16 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
         let diagnostic = output::diagnostic(&found);
         let message = diagnostic.message.as_bytes();
         match diagnostic.severity {
-            _ if is_crash(message) => note(&mut signs.crash, message),
+            _ if is_crash(message) && !message.starts_with(b"User defined") => {
+                note(&mut signs.crash, message)
+            }
             Severity::Error => match kind_of_error(message, diagnostic.line.is_some()) {
-                Error::OfTheSource => signs.report.add(diagnostic),
+                Error::OfTheSource => {
+                    // An installation that lacks a unit gives the same message as a misspelt name.
+                    let must_be_named = message.starts_with(b"Can't find unit ");
+                    signs.report.add(Diagnostic { must_be_named, ..diagnostic })
+                }
+                Error::Summary if message.starts_with(b"There were ") => counted_errors = true,
                 Error::Summary => {}
                 Error::OfTheDriver => note(&mut driver_complaint, message),
                 Error::OfTheOptions => note(&mut signs.refusal, message),
@@ -50,7 +59,27 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
             signs.crash = signs.crash.or(driver_complaint);
         }
     }
-    Ok(signs.conclude(code, code == 1, true))
+    // Under `-Sew` and its like, fpc counts a warning as an error but still prints it as a warning.
+    let only_warned = counted_errors && !signs.report.diagnostics.is_empty();
+    let mut report = signs.conclude(code, code == 1);
+    if only_warned && matches!(report.status, BuildStatus::Unexplained(_)) {
+        report.status = BuildStatus::Rejected;
+    }
+    Ok(report)
+}
+
+/// `-vs` in a wrapper script puts `[0.027] ` before each line.
+fn without_time(line: &[u8]) -> &[u8] {
+    let time = line.starts_with(b"[").then(|| pattern!(r"^\[\d+\.\d+\] ").find(line)).flatten();
+    &line[time.map_or(0, |time| time.end())..]
+}
+
+/// The lines that fpc prints for every compile, and that say nothing about it.
+pub fn is_banner(line: &[u8]) -> bool {
+    pattern!(
+        r"^(\(\d+\) )?(Free Pascal Compiler|\w+ Pascal Compiler version|Copyright|Target OS:|Closing script )|^Hint: .* of reading config file"
+    )
+    .is_match(line)
 }
 
 fn message_line() -> &'static regex::bytes::Regex {
@@ -144,6 +173,10 @@ mod tests {
             (1, "a.pp(1,1) Error: x\na.pp(3,1) Fatal: Internal error 200306031".into(), "Crashed"),
             (0, "Error: Compilation raised exception internally".into(), "Crashed"),
             (1, driver.into(), "Crashed"),
+(1, String::new(), "Unexplained"),
+(1, "a.pp(1,7) Fehler: Bezeichner nicht gefunden".into(), "Unexplained"),
+(1, "[0.004] Fatal: Can't find unit system used by Program".into(), "Broken"),
+(1, "a.pp(1,1) Warning: x\na.pp(3) Fatal: There were 1 errors compiling module, stopping".into(), "Rejected"),
             (217, "a.pp(1,7) Error: Identifier not found \"x\"".into(), "Crashed"),
         ];
         for (code, printed, expected) in cases {

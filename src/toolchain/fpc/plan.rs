@@ -4,11 +4,20 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::selection::{Selected, Selectors};
 use super::{Fpc, starts_with};
-use crate::model::{Form, Passes, Placement, Plan, Prerequisite, Role, Spec, TestCase};
+use crate::model::{Form, Goal, Passes, Placement, Plan, Prerequisite, Role, Spec, TestCase};
 use crate::process::Command;
 use crate::toolchain::{Request, tool};
-use crate::{files, limits, text};
+use crate::{files, limits, pattern, text};
+
+/// fpc cuts longer paths short. The margin is for the file names that it adds to a folder.
+const LONGEST_PATH: usize = 255;
+const LONGEST_FOLDER: usize = 180;
+/// An empty message file brings back English, whatever `fpc.cfg` or `PPC_ERROR_FILE` chose.
+const ENGLISH: &str = if cfg!(windows) { "-FrNUL" } else { "-Fr/dev/null" };
+/// Errors on; gcc's format and time stamps off.
+const PLAIN_FORMAT: &str = "-ver-s-";
 
 impl Fpc {
     pub(super) fn working_folder(&self) -> &Path {
@@ -20,25 +29,48 @@ impl Fpc {
         &self,
         work: &Path,
         ours: &[OsString],
-        options: Vec<OsString>,
+        mut options: Vec<OsString>,
     ) -> Command {
-        let target = &self.tool.identity.target;
-        let mut command = self.tool.command(self.working_folder());
-        let processor =
-            options.iter().rfind(|option| starts_with(option, "-P") && option.len() > 2);
-        if let Some(processor) = processor {
-            command.program = self.compiler_for(processor);
+        let selectors = Selectors::of(&options);
+        let Selected { program, target } = self.select(&selectors);
+        // The compiler behind the driver refuses the driver's own options.
+        if !self.is_script && self.driver.as_ref() != Some(&program) {
+            options.retain(|option| !(starts_with(option, "-V") || starts_with(option, "-Xp")));
         }
-        command = match &self.upstream {
-            Some(upstream) => upstream.arguments(command.arg("-n").joined("-T", &target.os), work),
+        let command = Command { program, ..self.tool.command(self.working_folder()) };
+        // These would translate the messages, or send them to a file.
+        options.retain(|option| !(starts_with(option, "-Fr") || starts_with(option, "-Fe")));
+        let changes_format = |option: &OsString| {
+            pattern!(r"(?i)^-v.*([rsa0]|e-)").is_match(option.as_encoded_bytes())
+        };
+        let reset = options.iter().any(changes_format).then_some(PLAIN_FORMAT);
+        let command = command.args([ENGLISH, PLAIN_FORMAT]);
+        let work = self.as_fpc_reads(work);
+        let command = match &self.upstream {
+            Some(upstream) => upstream
+                .arguments(command.arg("-n").joined("-T", &self.tool.identity.target.os), work),
             None => {
+                // fpc keeps the first -T, and the last one is meant.
+                options.retain(|option| !starts_with(option, "-T"));
+                let is_cross = selectors.processor.is_some();
+                let system =
+                    (!is_cross || selectors.system.is_some()).then(|| format!("-T{}", target.os));
+                let processor = (!is_cross).then(|| format!("-P{}", target.cpu));
                 let folders = command.joined("-FE", work).joined("-FU", work);
-                let target = [format!("-T{}", target.os), format!("-P{}", target.cpu)];
-                let target = processor.is_none().then_some(target).into_iter().flatten();
-                folders.args(target).args(["-g-", "-CX", "-XX", "-Xs"])
+                folders.args(system).args(processor).args(["-g-", "-CX", "-XX", "-Xs"])
             }
         };
-        command.args(self.skips_folder_cache.then_some("-Fd")).args(ours).args(options)
+        command.args(self.skips_folder_cache.then_some("-Fd")).args(ours).args(options).args(reset)
+    }
+
+    /// fpc cuts a long path short, and splits its search paths at `:` and `;`. The part of a path
+    /// that comes from where the checkout is can be left out.
+    pub(super) fn as_fpc_reads<'a>(&self, path: &'a Path) -> &'a Path {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        let separators: &[u8] = if cfg!(windows) { b";" } else { b":;" };
+        let is_awkward =
+            bytes.len() > LONGEST_FOLDER || bytes.iter().any(|byte| separators.contains(byte));
+        path.strip_prefix(self.working_folder()).ok().filter(|_| is_awkward).unwrap_or(path)
     }
 
     pub(super) fn plan_build(&self, request: &Request, plan: &mut Plan) -> io::Result<()> {
@@ -67,11 +99,15 @@ impl Fpc {
         for unit in &spec.precompile {
             // Of the test's own options, only its target: the unit must be loaded, not rebuilt.
             let own = spec.options_for(&self.tool.identity.target);
+            let selects = |option: &&OsString| {
+                ["-P", "-T", "-V", "-Xp"].iter().any(|prefix| starts_with(option, prefix))
+            };
             let mut options = self.tool.shared_options(request);
-            options.extend(own.filter(|o| starts_with(o, "-P") || starts_with(o, "-T")).cloned());
+            options.extend(own.filter(selects).cloned());
             plan.push(
                 Role::Precompile,
-                self.compile(work, &[], options).arg(job.case.folder().join(unit)),
+                self.compile(work, &[], options)
+                    .arg(self.as_fpc_reads(&job.case.folder().join(unit))),
             );
             plan.precompiled.push(named_after(work, unit, "", ".ppu"));
         }
@@ -87,12 +123,22 @@ impl Fpc {
         let is_unopenable = job.case.path.to_str().is_none();
         if !self.patch.is_empty() || is_unopenable {
             let original = files::read(&job.case.path, limits::SOURCE)?;
-            let patched = self.patch.apply(&original, job.case.folder(), is_unopenable);
+            let patched =
+                self.patch.apply(&original, self.as_fpc_reads(job.case.folder()), is_unopenable);
             build.ours = patched.options;
             if let Some(contents) = patched.source {
-                build.source = work.join(&*name.to_string_lossy());
-                plan.files.push(Placement::Write { to: build.source.clone(), contents });
+                let copy = work.join(&*name.to_string_lossy());
+                build.source = self.as_fpc_reads(&copy).into();
+                plan.files.push(Placement::Write { to: copy, contents });
             }
+        }
+        // A copy finds its neighbours through a search path, which fpc makes absolute.
+        let searched =
+            if plan.files.is_empty() { 0 } else { job.case.folder().as_os_str().len() + 1 };
+        if build.source.as_os_str().len().max(searched) > LONGEST_PATH {
+            return Err(io::Error::other(format!(
+                "its path is too long for fpc, which reads {LONGEST_PATH} bytes of it; shorten it"
+            )));
         }
         if !spec.diagnostics.is_empty() {
             // Hints are off by default, and `q` adds the message numbers.
@@ -110,7 +156,7 @@ impl Fpc {
     /// dotest names a source from the suite's root, and some tests print that name.
     fn as_named(&self, source: &Path) -> PathBuf {
         let relative = self.upstream.as_ref().and_then(|u| source.strip_prefix(&u.root).ok());
-        relative.unwrap_or(source).to_owned()
+        relative.unwrap_or(self.as_fpc_reads(source)).to_owned()
     }
 
     fn plan_passes(&self, request: &Request, build: &Build, role: Role, plan: &mut Plan) {
@@ -152,10 +198,10 @@ impl Fpc {
             let option = options.iter().rfind(|option| starts_with(option, prefix))?;
             Some(text::os_string(&option.as_encoded_bytes()[prefix.len()..]))
         };
-        // The first -T wins, and ours is there unless the test has a -P.
-        let own_os = value("-P").and(value("-T")).map(|os| os.to_string_lossy().to_lowercase());
-        let suffix =
-            tool::executable_suffix(own_os.as_ref().unwrap_or(&self.tool.identity.target.os));
+        let suffix = tool::executable_suffix(&match self.upstream {
+            Some(_) => self.tool.identity.target.os.clone(),
+            None => self.select(&Selectors::of(options)).target.os,
+        });
         let folder =
             value("-FE").map_or(work.to_owned(), |folder| self.working_folder().join(folder));
         let named = |prefix, suffix| named_after(&folder, source, prefix, suffix);
@@ -170,6 +216,18 @@ impl Fpc {
             plan.inert.extend((case.form == Form::Unit).then(|| named("", ".o")));
             plan.inert.push(named("", ".ppu"));
             plan.products.extend(plan.inert.iter().cloned());
+        }
+        // These options stop before the link, so what they leave instead shows the build.
+        let stops_early =
+            |option: &OsString| pattern!(r"^-(Cn|s[hrt]?|E)$").is_match(option.as_encoded_bytes());
+        let only_builds = matches!(build.spec.goal, Goal::Build) && build.spec.binary.is_empty();
+        if only_builds && (self.upstream.is_some() || options.iter().any(stops_early)) {
+            plan.products.extend([
+                named("", ".o"),
+                named("", ".s"),
+                folder.join("ppas.sh"),
+                folder.join("ppas.bat"),
+            ]);
         }
     }
 }

@@ -1,25 +1,47 @@
-//! Reads the output of `go test -v`, which `mvm test -v` shares.
+//! Reads the results of test functions: the events of `go test -json`, or the text of `mvm test -v`.
 
 use std::collections::HashMap;
 use std::io;
 
 use bstr::ByteSlice;
+use serde::Deserialize;
 
 use crate::model::{HarnessReport, PartReport, PartStatus};
-use crate::process::Finished;
+use crate::process::{Capture, Finished};
 use crate::{limits, pattern, text};
 
 pub fn read(finished: &Finished) -> io::Result<HarnessReport> {
     let mut reader = Reader::default();
     finished.for_each_line(|line| reader.line(line))?;
-    let mut report = reader.report;
-    for part in report.parts.iter_mut().filter(|part| part.message.is_empty()) {
-        part.message = explanation(part);
+    Ok(reader.finish())
+}
+
+pub fn read_json(finished: &Finished) -> io::Result<HarnessReport> {
+    let (mut reader, mut transcript) = (Reader::default(), Capture::default());
+    finished.for_each_line(|line| match Event::parse(line) {
+        Some(event) => {
+            transcript.push(event.output.as_bytes());
+            reader.event(event);
+        }
+        None => transcript.push(&[line, b"\n"].concat()),
+    })?;
+    Ok(HarnessReport { transcript: Some(transcript.excerpt()), ..reader.finish() })
+}
+
+/// One line of `go test -json`.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Event {
+    pub action: String,
+    test: Option<String>,
+    #[serde(default)]
+    pub output: String,
+}
+
+impl Event {
+    pub fn parse(line: &[u8]) -> Option<Event> {
+        line.starts_with(b"{\"").then(|| serde_json::from_slice(line).ok())?
     }
-    if reader.overflowed {
-        report.completed = false;
-    }
-    Ok(report)
 }
 
 #[derive(Default)]
@@ -29,42 +51,93 @@ struct Reader {
     /// The test that plain lines belong to.
     current: Option<usize>,
     overflowed: bool,
+    /// Output that has not reached its line break yet.
+    partial_line: Vec<u8>,
 }
 
 impl Reader {
+    fn finish(mut self) -> HarnessReport {
+        for part in self.report.parts.iter_mut().filter(|part| part.message.is_empty()) {
+            part.message = explanation(part);
+        }
+        self.report.completed &= !self.overflowed;
+        self.report
+    }
+
+    fn event(&mut self, Event { action, test, output }: Event) {
+        // A benchmark has no closing event. Its line of figures is its result.
+        let test = test.filter(|name| !(name.starts_with("Benchmark") && action == "run"));
+        match (action.as_str(), test.as_deref().map(str::as_bytes)) {
+            ("run", Some(name)) => self.current = self.start(name),
+            ("pass", Some(name)) => self.end(name, PartStatus::Passed),
+            ("skip", Some(name)) => self.end(name, PartStatus::Skipped),
+            ("fail", Some(name)) => self.end(name, PartStatus::Failed),
+            ("output", name) => {
+                self.partial_line.extend(output.as_bytes());
+                if self.partial_line.ends_with(b"\n") || self.partial_line.len() > 4096 {
+                    let line = std::mem::take(&mut self.partial_line);
+                    let line = line.trim_ascii_end();
+                    self.current = name.and_then(|name| self.indices.get(name).copied());
+                    let is_framing = pattern!(r"^\s*(=== [A-Z]+ |--- [A-Z]+: )").is_match(line);
+                    if !is_framing && !self.figures(line) {
+                        self.other(line);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn line(&mut self, line: &[u8]) {
-        // Not anchored: a test's own output need not end with a line break.
-        let event = pattern!(r"=== (RUN|CONT|NAME|PAUSE) +(\S+)$");
-        let result = pattern!(r"--- (PASS|FAIL|SKIP): (\S+)(?: \(-?[\d.]+s\))?$");
-        let figures = pattern!(r"^(Benchmark\S*?)(?:-\d+)?\s+(\d+\s+[\d.]+ \S+.*)");
-        if let Some((_, [event, name])) = event.captures(line).map(|found| found.extract()) {
+        // Not anchored, since a test's own output need not end with a line break. What a test logs
+        // is indented, and may quote another run.
+        let is_indented = line.starts_with(b"    ");
+        let event =
+            pattern!(r"=== (RUN|CONT|NAME|PAUSE) +(\S+)$").captures(line).filter(|_| !is_indented);
+        let result = pattern!(r"--- (PASS|FAIL|SKIP): (\S+)(?: \(-?[\d.]+s\))?$").captures(line);
+        let result = result.filter(|found| !is_indented || found[2].contains(&b'/'));
+        if let Some((_, [event, name])) = event.map(|found| found.extract()) {
             self.current =
                 if event == b"RUN" { self.start(name) } else { self.indices.get(name).copied() };
-        } else if let Some((_, [word, name])) = result.captures(line).map(|found| found.extract()) {
-            // A pass counts only for a test that was seen to start, and never undoes a failure.
-            self.current = self
-                .indices
-                .get(name)
-                .copied()
-                .or_else(|| (word == b"FAIL").then(|| self.start(name)).flatten());
-            let Some(part) = self.part().filter(|part| part.status != PartStatus::Failed) else {
-                return;
-            };
-            part.status = match word {
+        } else if let Some((_, [word, name])) = result.map(|found| found.extract()) {
+            let status = match word {
                 b"PASS" => PartStatus::Passed,
                 b"SKIP" => PartStatus::Skipped,
                 _ => PartStatus::Failed,
             };
-        } else if let Some((_, [name, figures])) =
-            figures.captures(line).map(|found| found.extract())
-        {
-            self.current = self.start(name);
-            if let Some(part) = self.part().filter(|part| part.status != PartStatus::Failed) {
-                part.status = PartStatus::Passed;
-                part.message = text::brief(bstr::join(" ", figures.fields()));
-            }
-            self.current = None;
-        } else if matches!(line, b"PASS" | b"FAIL") {
+            self.end(name, status);
+        } else if !self.figures(line) {
+            self.other(line);
+        }
+    }
+
+    /// A pass counts only for a test that was seen to start, and never undoes a failure.
+    fn end(&mut self, name: &[u8], status: PartStatus) {
+        let started = self.indices.get(name).copied();
+        self.current =
+            started.or_else(|| (status == PartStatus::Failed).then(|| self.start(name))?);
+        if let Some(part) = self.part().filter(|part| part.status != PartStatus::Failed) {
+            part.status = status;
+        }
+    }
+
+    /// False for a line that is not a benchmark's result.
+    fn figures(&mut self, line: &[u8]) -> bool {
+        let figures = pattern!(r"^(Benchmark\S*?)(?:-\d+)?\s+(\d+\s+[\d.]+ \S+.*)");
+        let Some((_, [name, figures])) = figures.captures(line).map(|found| found.extract()) else {
+            return false;
+        };
+        self.current = self.start(name);
+        if let Some(part) = self.part().filter(|part| part.status != PartStatus::Failed) {
+            part.status = PartStatus::Passed;
+            part.message = text::brief(bstr::join(" ", figures.fields()));
+        }
+        self.current = None;
+        true
+    }
+
+    fn other(&mut self, line: &[u8]) {
+        if matches!(line, b"PASS" | b"FAIL") {
             (self.report.completed, self.current) = (true, None);
         } else if let Some(part) = self.part() {
             part.add_output(line);

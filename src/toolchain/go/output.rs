@@ -4,7 +4,8 @@ use std::io;
 
 use bstr::ByteSlice;
 
-use crate::model::{BuildReport, BuildStatus, Severity, Target};
+use super::harness::Event;
+use crate::model::{BuildReport, BuildStatus, Diagnostic, Severity, Target};
 use crate::process::Finished;
 use crate::toolchain::output::{self, Signs, note};
 use crate::toolchain::tool;
@@ -38,14 +39,30 @@ pub fn read_mvm(code: i32, finished: &Finished) -> BuildReport {
     let of_the_scanner = pattern!(r"^\d+:\d+: .*(terminated|illegal|invalid|unexpected)");
     let is_the_programs =
         pattern!(r"^\d+:\d+: ").is_match(first) && !of_the_scanner.is_match(first);
-    if let Some(found) = error.captures(first).filter(|_| code == 1 && !is_the_programs) {
+    let is_internal =
+        pattern!(r"^(?:.*?\d+:\d+: )?internal(?: compile error| error)?: ").is_match(first);
+    // mvm's own traceback. Those of the program say `mvm stack:`.
+    let has_traceback = pattern!(r"(?m)^goroutine \d+ .*\[").is_match(said);
+    let found = error.captures(first).filter(|_| code == 1 && !is_the_programs);
+    if (code != 0 && is_internal) || (has_traceback && (code == 2 || found.is_some())) {
+        report.status = BuildStatus::Crashed(text::brief(first));
+    } else if let Some(found) = found {
         report.status = BuildStatus::Rejected;
         report.add(output::diagnostic(&found));
     } else if code != 0 && usage.is_match(first) {
         report.status = BuildStatus::Refused(text::brief(first));
-    } else if code == 2 && pattern!(r"(?m)^goroutine \d+ .*\[").is_match(said) {
-        // A traceback of mvm itself. Those of the program say `mvm stack:`.
-        report.status = BuildStatus::Crashed(text::brief(first));
+    } else if code == 1
+        && printed[1].is_empty()
+        && !first.is_empty()
+        && !first.starts_with(b"panic: ")
+    {
+        // Many compile errors have no position, and look like any line that a program prints.
+        report.status = BuildStatus::Rejected;
+        report.add(Diagnostic {
+            message: text::brief(first),
+            must_be_named: true,
+            ..Diagnostic::default()
+        });
     }
     report
 }
@@ -64,8 +81,10 @@ pub fn mvm_error_text(finished: &Finished) -> Vec<u8> {
 pub fn read_go(code: i32, finished: &Finished) -> io::Result<BuildReport> {
     let mut signs = Signs::default();
     let error = pattern!(r"^(?:vet: )?(?<file>\S.*?\.go):(?<line>\d+)(?::\d+)?: (?<message>.*)");
-    output::for_each_message(finished, |line| {
-        if pattern!(r"(^|: )internal compiler error|^goroutine \d+ .*\[").is_match(line) {
+    let mut read = |line: &[u8]| {
+        if pattern!(r"(^|: )internal compiler error").is_match(line)
+            || output::is_crash_report(line)
+        {
             note(&mut signs.crash, line);
         } else if line.starts_with(b"flag provided but not defined")
             || line.starts_with(b"invalid value ")
@@ -82,7 +101,15 @@ pub fn read_go(code: i32, finished: &Finished) -> io::Result<BuildReport> {
         } else if !line.starts_with(b"# ") {
             signs.note_other(line);
         }
+    };
+    // Of the events of `go test -json`, only `build-output` is the compiler's.
+    output::for_each_message(finished, |line| match Event::parse(line) {
+        Some(event) if event.action == "build-output" => {
+            event.output.as_bytes().lines().for_each(&mut read)
+        }
+        Some(_) => {}
+        None => read(line),
     })?;
     // Before 1.20 a compile error was exit 2.
-    Ok(signs.conclude(code, matches!(code, 1 | 2), false))
+    Ok(signs.conclude(code, matches!(code, 1 | 2)))
 }

@@ -87,7 +87,7 @@ impl Toolchain for Mettle {
         Ok(plan)
     }
 
-    fn read_build(&self, code: i32, finished: &Finished) -> io::Result<BuildReport> {
+    fn read_build(&self, _: &Request, code: i32, finished: &Finished) -> io::Result<BuildReport> {
         let mut report = output::read_build(code, finished)?;
         if report.errors().any(|error| error.code == "E0006" && error.message.contains("std/"))
             && !self.homes_of("stdlib").iter().any(|home| home.is_dir())

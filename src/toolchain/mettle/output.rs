@@ -39,7 +39,7 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
     let mut signs = Signs::default();
     let mut link_step_failed = None;
     output::for_each_message(finished, |line| {
-        if line.starts_with(b"Mettle internal compiler error") {
+        if line.starts_with(b"Mettle internal compiler error") || output::is_crash_report(line) {
             note(&mut signs.crash, line);
         } else if line.starts_with(b"verify: MISCOMPILE CAUGHT") {
             note(&mut signs.miscompile, line);
@@ -68,6 +68,7 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
                 line: json.line,
                 code: text::one_line(json.code),
                 message: text::one_line(json.message),
+                must_be_named: false,
             });
         } else {
             signs.note_other(line);
@@ -76,7 +77,7 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
     if signs.link_failure.is_none() {
         signs.broken = signs.broken.or(link_step_failed);
     }
-    Ok(signs.conclude(code, code == 1, false))
+    Ok(signs.conclude(code, code == 1))
 }
 
 fn headline() -> &'static regex::bytes::Regex {

@@ -30,9 +30,16 @@ fn registry() -> MutexGuard<'static, Registry> {
 }
 
 pub fn adopt() {
+    #[cfg(target_os = "linux")]
     if rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok() {
         registry().inherited = Some(adopted());
     }
+}
+
+/// The strays that are alive now.
+pub fn current() -> Vec<i32> {
+    let Some(inherited) = &registry().inherited else { return Vec::new() };
+    adopted().into_iter().filter(|id| !inherited.contains(id)).collect()
 }
 
 /// Held from before a command is spawned until after it is reaped.
@@ -77,25 +84,6 @@ impl Registry {
     }
 }
 
-/// Orphans are handed to the main thread.
 fn adopted() -> Vec<i32> {
-    numbers_in(format!("/proc/self/task/{}/children", std::process::id()))
-}
-
-/// The resident memory of a process and its descendants.
-pub fn resident_bytes(root: Pid) -> u64 {
-    let mut pages = 0;
-    let mut pending = vec![root.as_raw_nonzero().get()];
-    while let Some(id) = pending.pop() {
-        pages += numbers_in::<u64>(format!("/proc/{id}/statm")).get(1).unwrap_or(&0);
-        for task in std::fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten() {
-            pending.extend(numbers_in::<i32>(task.path().join("children")));
-        }
-    }
-    pages * rustix::param::page_size() as u64
-}
-
-fn numbers_in<T: std::str::FromStr>(path: impl AsRef<std::path::Path>) -> Vec<T> {
-    let text = std::fs::read_to_string(path).unwrap_or_default();
-    text.split_ascii_whitespace().filter_map(|word| word.parse().ok()).collect()
+    super::tree::adopted_by(std::process::id())
 }

@@ -1,33 +1,71 @@
-//! Supervision on Unix: a process group for each child, and one `poll` on its exit, its
-//! output and the cancel switch.
+//! Supervision on Unix: a session for each child, and one `poll` on its exit, its output and the
+//! cancel switch.
+
+mod children;
+mod spawn;
+mod strays;
+mod tree;
 
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 
-use super::{Cancel, Capture, Command, Ending, Limits, MEMORY_CHECK_INTERVAL};
+use super::{
+    Cancel, Capture, Command, Ending, Limits, MEMORY_CHECK_INTERVAL, Stopwatch, stopwatch,
+};
 
-pub fn prepare(mut on_signal: impl FnMut() + Send + 'static) -> io::Result<()> {
+/// While it lives, children are ended even if this process is killed.
+pub struct Supervision {
+    _watchdog: children::Watchdog,
+}
+
+/// Must be called before any thread is started.
+pub fn prepare() -> io::Result<Supervision> {
     // Programs run in the test tree, where a core file must not land.
     let core = rustix::process::getrlimit(Resource::Core);
     rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..core })?;
     // SAFETY: the default action runs none of our code. Were it ignored, no child could be waited for.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
-    #[cfg(target_os = "linux")]
-    super::strays::adopt();
+    let watchdog = children::Watchdog::start()?;
+    strays::adopt();
+    Ok(Supervision { _watchdog: watchdog })
+}
 
-    let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
-    let signals = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hang_up);
+pub fn handle_signals(mut on_interrupt: impl FnMut() + Send + 'static) -> io::Result<()> {
+    let unless_ignored = [SIGHUP, SIGTSTP].into_iter().filter(|signal| !is_ignored(*signal));
+    let signals = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(unless_ignored);
     let mut signals = signal_hook::iterator::Signals::new(signals)?;
-    std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| on_signal()))?;
+    std::thread::Builder::new().spawn(move || {
+        signals
+            .forever()
+            .for_each(|signal| if signal == SIGTSTP { suspend() } else { on_interrupt() })
+    })?;
     Ok(())
+}
+
+/// Ctrl-Z reaches only this process, since the children have no terminal.
+fn suspend() {
+    stopwatch::without_counting(|| {
+        children::signal_all(Signal::STOP, &strays::current());
+        _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
+        children::signal_all(Signal::CONT, &strays::current());
+    });
+}
+
+/// Raises the soft limit only as far as needed, since children inherit it.
+pub fn allow_open_files(count: u64) {
+    let limit = rustix::process::getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < count) {
+        let current = Some(limit.maximum.map_or(count, |most| most.min(count)));
+        _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+    }
 }
 
 /// True for SIGHUP under `nohup`.
@@ -50,16 +88,16 @@ pub fn supervise(
     cancel: &Cancel,
     output: &mut [Capture; 2],
 ) -> io::Result<(Ending, Duration)> {
-    #[cfg(target_os = "linux")]
-    let _ticket = super::strays::Ticket::take();
-    let (command, readers) = command.piped()?;
-    let pid = spawn(command)?;
+    let (_ticket, slot) = (strays::Ticket::take(), children::Slot::reserve()?);
+    let (streams, readers) = command.streams()?;
+    let pid = spawn::spawn(command, streams, &slot)?;
     let mut pipes = Pipes(readers.into_iter().zip(output).collect());
     let cut_short = watch(pid, &mut pipes, limits, cancel);
 
     // The child is not reaped yet, so its id cannot have passed to another process.
     _ = rustix::process::kill_process_group(pid, Signal::KILL);
     _ = rustix::process::kill_process(pid, Signal::KILL);
+    drop(slot);
     let (status, usage) = reap(pid)?;
     pipes.drain()?;
 
@@ -72,24 +110,6 @@ pub fn supervise(
     Ok((ending, time(usage.ru_utime) + time(usage.ru_stime)))
 }
 
-fn spawn(mut command: std::process::Command) -> io::Result<Pid> {
-    command.process_group(0);
-    let started = Instant::now();
-    loop {
-        match command.spawn() {
-            // Between its fork and its exec, another worker's child holds a copy of the
-            // descriptor through which we wrote this program.
-            Err(error)
-                if error.kind() == io::ErrorKind::ExecutableFileBusy
-                    && started.elapsed() < Duration::from_secs(5) =>
-            {
-                std::thread::yield_now()
-            }
-            spawned => return spawned.map(|child| Pid::from_child(&child)),
-        }
-    }
-}
-
 /// Collects output until the child exits (`None`) or has to be stopped.
 fn watch(
     pid: Pid,
@@ -98,8 +118,7 @@ fn watch(
     cancel: &Cancel,
 ) -> io::Result<Option<Ending>> {
     let exit = exit_notice(pid)?;
-    let started = Instant::now();
-    let mut measured = started;
+    let (started, mut measured) = (Stopwatch::start(), Instant::now());
     loop {
         // One last look when time is up: the runner may have been suspended past the child's exit.
         let patience = limits.patience(started);
@@ -116,7 +135,7 @@ fn watch(
             && measured.elapsed() >= MEMORY_CHECK_INTERVAL
         {
             measured = Instant::now();
-            if resident_bytes(pid) > limit {
+            if tree::resident_bytes(pid.as_raw_nonzero().get()) > limit {
                 return Ok(Some(Ending::OutOfMemory(limit)));
             }
         }
@@ -150,14 +169,6 @@ fn reap(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
         }
     }
     Ok((ExitStatus::from_raw(status), usage))
-}
-
-#[cfg(target_os = "linux")]
-use super::strays::resident_bytes;
-
-#[cfg(not(target_os = "linux"))]
-fn resident_bytes(_: Pid) -> u64 {
-    0
 }
 
 /// Catches a peak between two checks. A child inherits our own peak, so only a higher one is its own.

@@ -1,0 +1,54 @@
+//! The names that a header may use besides testtool's own flags.
+
+use globset::GlobMatcher;
+
+use crate::text;
+
+const PROCESSORS: &str = "aarch64 arm avr i386 i8086 jvm loongarch64 m68k mips mips64 mips64el \
+    mipseb mipsel mos6502 powerpc powerpc64 riscv32 riscv64 s390x sparc sparc64 wasm32 x86_64 xtensa z80";
+const SYSTEMS: &str = "aix amiga amstradcpc android aros atari beos darwin dragonfly embedded emx \
+    freebsd freertos gba go32v2 haiku human68k ios iphonesim java linux macos macosclassic morphos \
+    msdos msxdos nativent nds netbsd netware netwlibc openbsd os2 palmos ps1 sinclairql solaris \
+    symbian wasi wasip1 wasip1threads wasip2 watcom wdosx wii win16 win32 win64 wince windows zxspectrum";
+
+#[derive(Clone, Copy)]
+pub enum TargetPart {
+    Processor,
+    System,
+}
+
+impl TargetPart {
+    pub fn known_names(self) -> impl Iterator<Item = &'static str> {
+        match self {
+            TargetPart::Processor => PROCESSORS.split(' '),
+            TargetPart::System => SYSTEMS.split(' '),
+        }
+    }
+}
+
+/// What `testtool.toml` adds to the known names.
+#[derive(Clone, Debug, Default)]
+pub struct Vocabulary {
+    /// Unknown flags that are prose. The globs have no `%`.
+    pub ignored_flags: Vec<GlobMatcher>,
+    /// Processors and systems, in lower case.
+    pub extra_targets: Vec<String>,
+}
+
+impl Vocabulary {
+    pub(super) fn ignores_flag(&self, name: &[u8]) -> bool {
+        self.ignored_flags.iter().any(|glob| glob.is_match(text::os_string(name)))
+    }
+
+    pub(super) fn knows(&self, part: TargetPart, name: &str) -> bool {
+        part.known_names().any(|known| known == name)
+            || self.extra_targets.iter().any(|extra| extra == name)
+    }
+
+    /// Whether a word of prose is a processor, a system or a list of them.
+    pub(super) fn names_target(&self, word: &[u8]) -> bool {
+        let word = text::brief(word).to_lowercase();
+        let name = word.split(',').next().unwrap_or_default();
+        self.knows(TargetPart::Processor, name) || self.knows(TargetPart::System, name)
+    }
+}

@@ -1,0 +1,54 @@
+//! Hides a test's own file name and folders from its checks. Compilers copy them into assembly
+//! and binaries, where `uses_imul.c` would satisfy `CHECK: imul`.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::files;
+
+pub struct OwnName(Option<Regex>);
+
+impl OwnName {
+    /// `folders` are spelt as the checked text has them. A check that spells out the file name is
+    /// about it, so then nothing is hidden.
+    pub fn new<'a>(
+        source: &Path,
+        folders: &[&[u8]],
+        mut checks: impl Iterator<Item = &'a [u8]>,
+    ) -> OwnName {
+        let file_name = source.file_name().unwrap_or_default().as_encoded_bytes();
+        if checks.any(|check| check.contains_str(file_name)) {
+            return OwnName(None);
+        }
+        let stem = source.file_stem().unwrap_or_default().as_encoded_bytes();
+        // Binaries pack strings without separators. A short name needs its word boundaries.
+        let edge = if stem.len() < 4 { r"\b" } else { "" };
+        let (stem, file_name) = (literal(stem), literal(file_name));
+        let file = format!(r"{file_name}{edge}|{stem}\.[os]\b");
+        let own_folder = files::folder_of(source).as_os_str().as_encoded_bytes();
+        let mut folders: Vec<_> = folders.iter().copied().chain([own_folder]).collect();
+        folders.retain(|folder| folder.len() > 1);
+        folders.sort_by_key(|folder| std::cmp::Reverse(folder.len()));
+        let folders: Vec<_> = folders.into_iter().map(literal).collect();
+        let pattern = format!(
+            r"(?:{})(?:[/\\](?:{file}|{stem}\b))?|{edge}(?:[\w.-]+[/\\])*(?:{file})",
+            folders.join("|")
+        );
+        OwnName(RegexBuilder::new(&pattern).unicode(false).build().ok())
+    }
+
+    pub fn hide<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        self.0.as_ref().map_or(text.into(), |name| name.replace_all(text, "…".as_bytes()))
+    }
+}
+
+fn literal(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut pattern, byte| {
+        _ = write!(pattern, "\\x{byte:02X}");
+        pattern
+    })
+}

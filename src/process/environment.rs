@@ -1,0 +1,47 @@
+//! The environment variables that a child gets. Verdicts must not depend on the user's locale or
+//! debugging settings, so compilers and tests do not inherit those.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::sync::OnceLock;
+
+use crate::pattern;
+
+/// A locale that every system has, with English messages and UTF-8.
+pub const LOCALE: (&str, &str) = ("LANG", "C.UTF-8");
+
+/// What a command starts from, before its own variables are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Environment {
+    Inherited,
+    /// With a fixed locale, and without the switches that change how a crash is reported.
+    Neutral,
+    /// Without the variables that make Slurm's clients pass over some jobs.
+    Unfiltered,
+}
+
+impl Environment {
+    pub fn withholds(self, name: &OsStr) -> bool {
+        let changes_messages = pattern!(
+            r"^(LC_\w+|LANGUAGE|RUST_(LIB_)?BACKTRACE|GOTRACEBACK|PPC_ERROR_FILE|CLICOLOR_FORCE|FORCE_COLOR)$"
+        );
+        match self {
+            Environment::Inherited => false,
+            Environment::Neutral => changes_messages.is_match(name.as_encoded_bytes()),
+            Environment::Unfiltered => {
+                pattern!(r"^(SQUEUE|SCANCEL)_").is_match(name.as_encoded_bytes())
+            }
+        }
+    }
+
+    pub fn variables(self) -> &'static BTreeMap<OsString, OsString> {
+        static COLLECTED: [OnceLock<BTreeMap<OsString, OsString>>; 4] =
+            [const { OnceLock::new() }; 4];
+        COLLECTED[self as usize].get_or_init(|| self.collect())
+    }
+
+    fn collect(self) -> BTreeMap<OsString, OsString> {
+        let locale = (self == Environment::Neutral).then(|| (LOCALE.0.into(), LOCALE.1.into()));
+        std::env::vars_os().filter(|(name, _)| !self.withholds(name)).chain(locale).collect()
+    }
+}

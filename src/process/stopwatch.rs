@@ -1,0 +1,39 @@
+//! Measures time without the periods in which the run was suspended with Ctrl-Z.
+
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::time::{Duration, Instant};
+
+/// The total so far. It is locked for writing during a suspension, so that a thread which wakes
+/// first cannot read a clock before the total has grown.
+static SUSPENDED: RwLock<Duration> = RwLock::new(Duration::ZERO);
+
+/// No suspension begins while the guard is held.
+pub(super) fn suspended() -> RwLockReadGuard<'static, Duration> {
+    SUSPENDED.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(unix)]
+pub(super) fn without_counting(suspend: impl FnOnce()) {
+    let mut total = SUSPENDED.write().unwrap_or_else(PoisonError::into_inner);
+    let began = Instant::now();
+    suspend();
+    *total += began.elapsed();
+}
+
+#[derive(Clone, Copy)]
+pub struct Stopwatch {
+    started: Instant,
+    suspended_before: Duration,
+}
+
+impl Stopwatch {
+    pub fn start() -> Stopwatch {
+        let suspended = suspended();
+        Stopwatch { started: Instant::now(), suspended_before: *suspended }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        let suspended = suspended();
+        self.started.elapsed().saturating_sub(*suspended - self.suspended_before)
+    }
+}

@@ -1,0 +1,149 @@
+//! Starts a child in a session of its own, with default signal handling.
+//!
+//! Without a controlling terminal it cannot be stopped by one. std can start a session only
+//! through `fork`, which costs time in proportion to our memory, so this does what `posix_spawn`
+//! does, and also lets the child enter itself in the table of children.
+
+use std::ffi::{CString, OsStr, c_char, c_int, c_void};
+use std::io::{self, Read};
+use std::os::fd::{AsRawFd, RawFd};
+use std::path::PathBuf;
+use std::ptr;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, WaitOptions};
+
+use super::children::Slot;
+use crate::process::command::Streams;
+use crate::process::{Command, stopwatch};
+
+/// All that the child needs, made beforehand, since it must not allocate.
+struct Launch<'a> {
+    program: CString,
+    cwd: CString,
+    args: Vec<*const c_char>,
+    env: Vec<*const c_char>,
+    streams: [RawFd; 3],
+    /// Gets the error number if the program cannot be started.
+    errors: RawFd,
+    slot: &'a Slot,
+}
+
+pub fn spawn(command: &Command, streams: Streams, slot: &Slot) -> io::Result<Pid> {
+    let began = Instant::now();
+    loop {
+        match try_spawn(command, &streams, slot) {
+            // Until its exec, another worker's child holds a copy of the descriptor through
+            // which we wrote this program.
+            Err(error)
+                if error.kind() == io::ErrorKind::ExecutableFileBusy
+                    && began.elapsed() < Duration::from_secs(5) =>
+            {
+                std::thread::yield_now()
+            }
+            spawned => return spawned,
+        }
+    }
+}
+
+fn try_spawn(command: &Command, streams: &Streams, slot: &Slot) -> io::Result<Pid> {
+    let c_string = |text: &OsStr| CString::new(text.as_encoded_bytes());
+    let pointers =
+        |strings: &[CString]| strings.iter().map(|s| s.as_ptr()).chain([ptr::null()]).collect();
+    let args =
+        [command.program.as_os_str()].into_iter().chain(command.args.iter().map(AsRef::as_ref));
+    let args: Vec<_> = args.map(c_string).collect::<Result<_, _>>()?;
+    let env = command.variables().map(|(name, value)| {
+        CString::new([name.as_encoded_bytes(), b"=", value.as_encoded_bytes()].concat())
+    });
+    let env: Vec<_> = env.collect::<Result<_, _>>()?;
+    let (mut error_reader, error_writer) = io::pipe()?;
+    let launch = Launch {
+        program: c_string(locate(command)?.as_os_str())?,
+        cwd: c_string(command.cwd.as_os_str())?,
+        args: pointers(&args),
+        env: pointers(&env),
+        streams: [
+            streams.stdin.as_raw_fd(),
+            streams.stdout.as_raw_fd(),
+            streams.stderr.as_raw_fd(),
+        ],
+        errors: error_writer.as_raw_fd(),
+        slot,
+    };
+    let pid = {
+        let _not_suspended = stopwatch::suspended();
+        start(&launch)?
+    };
+    drop(error_writer);
+    let mut number = [0; size_of::<c_int>()];
+    if error_reader.read_exact(&mut number).is_err() {
+        return Ok(pid);
+    }
+    slot.clear();
+    _ = rustix::process::waitpid(Some(pid), WaitOptions::empty());
+    Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(number)))
+}
+
+/// A bare name is looked up on the child's own `PATH`.
+pub fn locate(command: &Command) -> io::Result<PathBuf> {
+    if command.program.as_os_str().as_encoded_bytes().contains(&b'/') {
+        return Ok(command.program.clone());
+    }
+    let path = command.variables().find(|(name, _)| *name == "PATH").map(|(_, path)| path);
+    which::which_in(&command.program, path, &command.cwd).map_err(|_| {
+        io::Error::new(
+            io::ErrorKind::NotFound,
+            format!("{} is not on PATH", command.program.display()),
+        )
+    })
+}
+
+fn start(launch: &Launch) -> io::Result<Pid> {
+    let argument = ptr::from_ref(launch).cast_mut().cast();
+    // SAFETY: signals are blocked so that none of our handlers runs in the child. On Linux this
+    // thread waits until the child has left our memory, so `launch` and the stack outlive its use.
+    unsafe {
+        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        #[cfg(target_os = "linux")]
+        let pid = {
+            let mut stack = std::mem::MaybeUninit::<[u128; 2048]>::uninit();
+            let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+            libc::clone(in_child, stack.as_mut_ptr().add(1).cast(), flags, argument)
+        };
+        #[cfg(not(target_os = "linux"))]
+        let pid = match libc::fork() {
+            0 => in_child(argument),
+            pid => pid,
+        };
+        let started = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        started
+    }
+}
+
+extern "C" fn in_child(launch: *mut c_void) -> c_int {
+    const LAST_SIGNAL: c_int = 64;
+    // SAFETY: the pointer is `start`'s argument, and every call is async-signal-safe.
+    unsafe {
+        let launch = &*launch.cast::<Launch>();
+        libc::setsid();
+        launch.slot.fill(libc::getpid());
+        for signal in 1..=LAST_SIGNAL {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        let mut none = std::mem::zeroed();
+        libc::sigemptyset(&mut none);
+        libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
+        if (0..).zip(launch.streams).all(|(number, stream)| libc::dup2(stream, number) >= 0)
+            && libc::chdir(launch.cwd.as_ptr()) == 0
+        {
+            libc::execve(launch.program.as_ptr(), launch.args.as_ptr(), launch.env.as_ptr());
+        }
+        let number = io::Error::last_os_error().raw_os_error().unwrap_or(libc::EINVAL);
+        libc::write(launch.errors, (&raw const number).cast(), size_of::<c_int>());
+        libc::_exit(127)
+    }
+}

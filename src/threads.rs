@@ -1,0 +1,26 @@
+//! Starts the threads that read files in parallel. rayon would panic where the system allows
+//! fewer threads than it asks for.
+
+use std::num::NonZeroUsize;
+
+/// More would not read faster, and would use up a limit that the workers need.
+const MOST: usize = 8;
+
+pub fn start() {
+    let wanted = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).clamp(2, MOST);
+    let (sender, bodies) = crossbeam_channel::unbounded::<rayon::ThreadBuilder>();
+    let spawn = |_: &usize| {
+        let bodies = bodies.clone();
+        std::thread::Builder::new()
+            .spawn(move || bodies.recv().map(rayon::ThreadBuilder::run).ok())
+            .is_ok()
+    };
+    let pool = rayon::ThreadPoolBuilder::new();
+    _ = match (0..wanted).take_while(spawn).count() {
+        0 => pool.num_threads(1).use_current_thread().build_global(),
+        count => pool
+            .num_threads(count)
+            .spawn_handler(|body| sender.send(body).map_err(|_| std::io::ErrorKind::Other.into()))
+            .build_global(),
+    };
+}

@@ -1,0 +1,46 @@
+//! Gives each build of the Go compiler a build cache of its own.
+//!
+//! Go keys its cache on the compiler's version string, which stays the same when a release tree
+//! is edited and rebuilt. The old compiler's output would then be reused.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::files;
+
+/// Caches of other compilers are removed past this number, unless they were used this recently.
+const CACHES_KEPT: usize = 4;
+const MAY_BE_IN_USE: Duration = Duration::from_secs(60 * 60);
+const LAST_USED: &str = "testtool-last-used";
+
+pub struct BuildCache {
+    pub folder: PathBuf,
+    /// Nothing has been compiled into it yet.
+    pub is_empty: bool,
+}
+
+impl BuildCache {
+    /// It lies inside Go's own cache folder, so that projects share it.
+    pub fn open(go_cache: &Path, compiler_digest: &str) -> std::io::Result<BuildCache> {
+        let folder = go_cache.join("testtool").join(&compiler_digest[..16]);
+        let is_empty = !folder.join("README").exists();
+        fs_err::create_dir_all(&folder)?;
+        fs_err::write(folder.join(LAST_USED), "\n")?;
+        if is_empty {
+            remove_oldest(files::folder_of(&folder));
+        }
+        Ok(BuildCache { folder, is_empty })
+    }
+}
+
+fn remove_oldest(caches: &Path) {
+    let last_used =
+        |cache: PathBuf| Some((cache.join(LAST_USED).metadata().ok()?.modified().ok()?, cache));
+    let mut caches: Vec<_> = files::entries(caches).filter_map(last_used).collect();
+    caches.sort();
+    for (used, cache) in caches.iter().rev().skip(CACHES_KEPT) {
+        if *used + MAY_BE_IN_USE < SystemTime::now() {
+            _ = std::fs::remove_dir_all(cache);
+        }
+    }
+}

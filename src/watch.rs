@@ -1,0 +1,181 @@
+//! Notices changes to the tests and the compilers, for `--watch`.
+//!
+//! It compares the files' stamps at intervals. Unlike change notifications, that also works when
+//! a directory is replaced, on network file systems, and for files scattered over the disk.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::cache::{self, Digest, Stamp};
+use crate::discover::Suite;
+use crate::files;
+use crate::process::Cancel;
+
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(60);
+/// In a large suite the interval grows, so that watching takes at most this share of one core.
+const BUSY_SHARE: u32 = 10;
+/// A linker writes its output in many steps.
+const QUIET_AFTER_BUILD: Duration = Duration::from_millis(600);
+
+type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
+
+/// What to watch.
+pub struct Scope {
+    pub suite: Suite,
+    /// The compilers, the configuration, and other files outside the test directory.
+    pub tools: Vec<PathBuf>,
+    /// Files that testtool writes.
+    pub outputs: Vec<PathBuf>,
+    /// Under `--bless` it also writes the expected output.
+    pub writes_snapshots: bool,
+}
+
+pub struct ChangeWatcher {
+    pub scope: Scope,
+    /// As they were when the latest run began, or when it ended without a change.
+    tests: Stamps,
+    tools: Stamps,
+    digests: HashMap<PathBuf, (Option<Stamp>, Option<Digest>)>,
+    /// For each file that changed during the latest run, how many more runs it may start.
+    reruns_left: HashMap<PathBuf, u8>,
+    interval: Duration,
+}
+
+/// What changed while a run was under way.
+pub struct Aftermath {
+    pub needs_rerun: bool,
+    /// Files that are from now on taken for scratch files of the tests.
+    pub new_scratch_files: Vec<PathBuf>,
+}
+
+impl ChangeWatcher {
+    pub fn new(scope: Scope) -> ChangeWatcher {
+        let (tests, tools, digests, reruns_left) = Default::default();
+        ChangeWatcher { scope, tests, tools, digests, reruns_left, interval: SHORTEST_INTERVAL }
+    }
+
+    /// Call it just before a run.
+    pub fn remember(&mut self) {
+        (self.tests, self.tools) = self.scan();
+        let is_known =
+            |path: &PathBuf, stamp| self.digests.get(path).is_some_and(|known| known.0 == stamp);
+        let unknown = self.tests.par_iter().filter(|(path, stamp)| !is_known(path, **stamp));
+        let digests: Vec<_> =
+            unknown.map(|(path, stamp)| (path.clone(), (*stamp, digest(path)))).collect();
+        self.digests.extend(digests);
+        self.digests.retain(|path, _| self.tests.contains_key(path));
+    }
+
+    /// Waits until the run under way is out of date (true), or until `stop` says to (false).
+    pub fn wait_until_stale(&mut self, stop: impl Fn(Duration) -> bool) -> bool {
+        while !stop(self.interval) {
+            let (tests, tools) = self.scan();
+            let is_edited_source = |path: &PathBuf| {
+                self.tests.contains_key(path)
+                    && self.scope.suite.language_of(path).is_some()
+                    && self.has_new_contents(path)
+            };
+            if tools != self.tools || differing(&self.tests, &tests).any(is_edited_source) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Nothing says who changed a file during a run: the user, or a test. So it starts another
+    /// run, unless it has changed in several runs in a row and no test names it as an input.
+    pub fn after_run(&mut self) -> Aftermath {
+        let (tests, tools) = self.scan();
+        let suite = &self.scope.suite;
+        let changed: Vec<_> = differing(&self.tests, &tests).collect();
+        let cases = if changed.is_empty() { Vec::new() } else { suite.discover(|_| true).cases };
+        let named: Vec<_> = cases.iter().flat_map(|case| case.named_files()).collect();
+        let mut aftermath =
+            Aftermath { needs_rerun: tools != self.tools, new_scratch_files: Vec::new() };
+        let mut reruns_left = HashMap::new();
+        for path in changed {
+            let is_input = suite.language_of(path).is_some()
+                || named.iter().any(|name| path.starts_with(name));
+            let is_snapshot = matches!(files::extension(path).as_str(), "stdout" | "stderr");
+            match (is_input, self.has_new_contents(path)) {
+                _ if is_snapshot && self.scope.writes_snapshots => {}
+                (true, true) => aftermath.needs_rerun = true,
+                (false, false) => {}
+                _ => {
+                    // A file that was there before is more likely the user's.
+                    let first = if self.tests.contains_key(path) { 3 } else { 2 };
+                    let before = self.reruns_left.get(path).copied().unwrap_or(first);
+                    reruns_left.insert(path.clone(), before.saturating_sub(1));
+                    aftermath.needs_rerun |= before > 1;
+                    aftermath.new_scratch_files.extend((before == 1).then(|| path.clone()));
+                }
+            }
+        }
+        (self.tests, self.reruns_left) = (tests, reruns_left);
+        aftermath
+    }
+
+    /// Returns at the next change, or when interrupted.
+    pub fn wait_for_change(&mut self, interrupt: &Cancel) {
+        while !interrupt.wait(self.interval) {
+            let (tests, tools) = self.scan();
+            if tests != self.tests || tools != self.tools {
+                return;
+            }
+        }
+    }
+
+    /// Returns once the files have stopped changing.
+    pub fn wait_until_quiet(&mut self, interrupt: &Cancel) {
+        let mut latest = self.scan();
+        loop {
+            let quiet = if latest.1 == self.tools { SHORTEST_INTERVAL } else { QUIET_AFTER_BUILD };
+            if interrupt.wait(quiet) || std::mem::replace(&mut latest, self.scan()) == latest {
+                return;
+            }
+        }
+    }
+
+    fn has_new_contents(&self, path: &Path) -> bool {
+        let before = self.digests.get(path).and_then(|(_, digest)| *digest);
+        before.is_none() || before != digest(path)
+    }
+
+    fn scan(&mut self) -> (Stamps, Stamps) {
+        let began = Instant::now();
+        let Scope { suite, tools, outputs, .. } = &self.scope;
+        let stamp = |path: PathBuf| {
+            let stamp = Stamp::of(&path);
+            (path, stamp)
+        };
+        let listed = suite.list_files().into_par_iter();
+        let watched =
+            listed.filter(|(id, path)| !is_hidden_or_backup(id) && !outputs.contains(path));
+        let stamps = (
+            watched.map(|(_, path)| stamp(path)).collect(),
+            tools.iter().cloned().map(stamp).collect(),
+        );
+        self.interval = SHORTEST_INTERVAL.max(began.elapsed() * BUSY_SHARE);
+        stamps
+    }
+}
+
+fn differing<'a>(before: &'a Stamps, now: &'a Stamps) -> impl Iterator<Item = &'a PathBuf> {
+    let changed = now.iter().filter(|(path, stamp)| before.get(*path) != Some(stamp));
+    changed.map(|(path, _)| path).chain(before.keys().filter(|path| !now.contains_key(*path)))
+}
+
+fn digest(path: &Path) -> Option<Digest> {
+    files::open(path, crate::limits::SOURCE).and_then(|_| cache::digest_of_file(path)).ok()
+}
+
+fn is_hidden_or_backup(id: &str) -> bool {
+    id.split('/').any(|name| {
+        name.starts_with('.')
+            || name.ends_with('~')
+            || (name.starts_with('#') && name.ends_with('#'))
+    })
+}

@@ -1,0 +1,109 @@
+//! `--watch`.
+
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+pub struct Watching {
+    runner: Child,
+    lines: Receiver<String>,
+}
+
+impl Watching {
+    pub fn start(project: &Project, args: &[&str]) -> Watching {
+        let mut runner =
+            project.command(&[&["--watch", "--timeout=0"], args].concat()).spawn().unwrap();
+        let (sender, lines) = std::sync::mpsc::channel();
+        let stdout = BufReader::new(runner.stdout.take().unwrap());
+        std::thread::spawn(move || {
+            stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Watching { runner, lines }
+    }
+
+    /// The output up to the next line with this text.
+    #[track_caller]
+    pub fn until(&self, text: &str) -> String {
+        let mut seen = String::new();
+        while !seen.contains(text) {
+            let line = self.lines.recv_timeout(Duration::from_secs(120));
+            assert!(line.is_ok() && seen.len() < 20_000, "never saw `{text}` in:\n{seen}");
+            seen += &(line.unwrap() + "\n");
+        }
+        seen
+    }
+}
+
+impl Drop for Watching {
+    fn drop(&mut self) {
+        signal(&self.runner, Signal::INT);
+        let status = self.runner.wait().unwrap();
+        assert!(std::thread::panicking() || status.code() == Some(130));
+    }
+}
+
+#[test]
+fn a_change_starts_a_run_and_drops_a_stale_one() {
+    let project = Project::with(&[("a.pp", "begin Halt({$I code.inc}) end."), ("code.inc", "0")]);
+    project.script("wrap", "exec fpc \"$@\"");
+    let watching = Watching::start(&project, &["--fpc=./wrap"]);
+    watching.until("1 passed");
+    project.test("code.inc", "7");
+    watching.until("code 7");
+    watching.until("watching");
+
+    project.script("wrap", "exit 126");
+    watching.until("watching");
+    project.script("wrap", "exec fpc -dREBUILT \"$@\"");
+    watching.until("code 7");
+
+    project.test("a.pp", "uses BaseUnix; begin MkDir('../hangs'); FpPause end.");
+    wait_until("the endless test runs", || project.has("hangs"));
+    project.test("a.pp", "begin {$ifndef REBUILT} Halt(1) {$endif} end.");
+    watching.until("1 tests, 1 passed");
+}
+
+#[test]
+fn scratch_files_do_not_keep_it_running() {
+    let scratch =
+        "echo > gone.inc; sleep 0.2; rm gone.inc; echo same > same.cfg; echo $$ > varies.txt";
+    let project = Project::with(&[("a.sh", scratch)]).configured(SHELL);
+    let watching = Watching::start(&project, &[]);
+    let seen = watching.until("watching");
+    assert_eq!(seen.matches("1 passed").count(), 2, "{seen}");
+    assert!(seen.contains("varies.txt changes in every run"), "{seen}");
+}
+
+#[test]
+fn an_edit_of_a_data_file_during_a_run_is_not_missed() {
+    let source = "read code < data.txt; touch ../started; until [ -e ../edited ]; do sleep 0.01; done; exit $code";
+    let project = Project::with(&[("a.sh", source), ("data.txt", "0\n")]).configured(SHELL);
+    let watching = Watching::start(&project, &[]);
+    wait_until("the test has read the file", || project.has("started"));
+    project.test("data.txt", "5\n");
+    project.write("edited", "");
+    watching.until("code 5");
+}
+
+#[test]
+fn it_follows_a_replaced_directory_and_a_newly_configured_compiler() {
+    let project = Project::with(&[("a.sh", "")]).configured(SHELL);
+    let watching = Watching::start(&project, &[]);
+    watching.until("watching");
+    std::fs::remove_dir_all(project.root.join("testfiles")).unwrap();
+    project.test("a.sh", "exit 3");
+    watching.until("code 3");
+    project.test("a.sh", "exit 4");
+    watching.until("code 4");
+
+    project.script("shell", "exit 5");
+    project.write("testtool.toml", format!("{SHELL}program = './shell'"));
+    watching.until("code 5");
+    project.script("shell", "exit 6");
+    watching.until("code 6");
+}
