@@ -157,12 +157,15 @@ fn daily_loop(count: usize) {
         let cold = run();
         let lit = suite.time_lit();
         rebuild();
+        run();
+        rebuild();
         let rebuilt = run();
+        run();
         append(&suite.test(5), "// edited\n");
         let edited = run();
 
         fs::copy(suite.path("bin/ppc"), suite.path("bin/ppc-old")).unwrap();
-        suite.time_testtool(&["--fpc=bin/ppc-old"]);
+        (0..2).for_each(|_| _ = suite.time_testtool(&["--fpc=bin/ppc-old"]));
         rebuild();
         let compared = suite.time_testtool(&["compare", "bin/ppc-old", "bin/ppc"]);
         let times =
@@ -170,7 +173,7 @@ fn daily_loop(count: usize) {
         rounds.iter_mut().zip(times).for_each(|(rounds, time)| rounds.push(time));
     }
     let situations = [
-        "Empty cache, storing included",
+        "A first run",
         "Compiler rebuilt, generated code unchanged",
         "Same compiler, one test edited",
         "`compare` with a compiler seen before, against two lit runs",

@@ -39,6 +39,20 @@ pub fn read_edited(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
     Ok(text::strip_bom(&bytes).to_vec())
 }
 
+/// Says for each needle whether a stream of any length contains it.
+pub fn find_all(needles: &[&Vec<u8>], mut stream: impl Read) -> io::Result<Vec<bool>> {
+    let overlap = needles.iter().map(|needle| needle.len()).max().unwrap_or_default();
+    let mut found = vec![false; needles.len()];
+    let mut window = Vec::new();
+    while stream.by_ref().take(256 * 1024).read_to_end(&mut window)? > 0 {
+        for (needle, found) in needles.iter().zip(&mut found) {
+            *found = *found || memchr::memmem::find(&window, needle).is_some();
+        }
+        window.drain(..window.len().saturating_sub(overlap));
+    }
+    Ok(found)
+}
+
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -46,6 +60,14 @@ pub fn folder_of(path: &Path) -> &Path {
 /// The extension in lower case, or nothing.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// Unix's file type and permission bits; 0 elsewhere.
+pub fn mode(_metadata: &std::fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&_metadata.permissions());
+    #[cfg(windows)]
+    return 0;
 }
 
 /// The new contents of a file, written beside it and not yet in its place.

@@ -3,13 +3,13 @@
 //! It compares the files' stamps at intervals. Unlike change notifications, that also works when
 //! a directory is replaced, on network file systems, and for files scattered over the disk.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::cache::{self, Digest, Stamp};
+use crate::cache::{self, Aspect, Digest, Input, Stamp};
 use crate::discover::Suite;
 use crate::files;
 use crate::process::Cancel;
@@ -20,7 +20,12 @@ const BUSY_SHARE: u32 = 10;
 /// A linker writes its output in many steps.
 const QUIET_AFTER_BUILD: Duration = Duration::from_millis(600);
 
+/// A compiler that changes its own inputs in every run would otherwise never come to rest.
+const MOST_RERUNS_FOR_INPUTS: u8 = 2;
+
 type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
+/// The state of each tool, and of each input outside the test directory.
+type States = BTreeMap<PathBuf, u64>;
 
 /// What to watch.
 pub struct Scope {
@@ -37,7 +42,11 @@ pub struct ChangeWatcher {
     pub scope: Scope,
     /// As they were when the latest run began, or when it ended without a change.
     tests: Stamps,
-    tools: Stamps,
+    tools: States,
+    /// What the builds read outside the test directory, such as the RTL or a backend.
+    inputs: BTreeSet<PathBuf>,
+    /// How many runs in a row have ended with one of those changed.
+    reruns_for_inputs: u8,
     digests: HashMap<PathBuf, (Option<Stamp>, Option<Digest>)>,
     /// For each file that changed during the latest run, how many more runs it may start.
     reruns_left: HashMap<PathBuf, u8>,
@@ -53,8 +62,17 @@ pub struct Aftermath {
 
 impl ChangeWatcher {
     pub fn new(scope: Scope) -> ChangeWatcher {
-        let (tests, tools, digests, reruns_left) = Default::default();
-        ChangeWatcher { scope, tests, tools, digests, reruns_left, interval: SHORTEST_INTERVAL }
+        let (tests, tools, inputs, reruns_for_inputs, digests, reruns_left) = Default::default();
+        ChangeWatcher {
+            scope,
+            tests,
+            tools,
+            inputs,
+            reruns_for_inputs,
+            digests,
+            reruns_left,
+            interval: SHORTEST_INTERVAL,
+        }
     }
 
     /// Call it just before a run.
@@ -69,6 +87,23 @@ impl ChangeWatcher {
         self.digests.retain(|path, _| self.tests.contains_key(path));
     }
 
+    /// Also watches what the latest run's builds read, from the state in which they read it.
+    pub fn add_inputs(&mut self, inputs: Vec<Input>) {
+        let Scope { suite, outputs, .. } = &self.scope;
+        for input in inputs
+            .into_iter()
+            .filter(|input| !input.path.starts_with(&suite.root) && !outputs.contains(&input.path))
+        {
+            let state = match input.aspect {
+                Aspect::Stamp => input.state,
+                _ if input.now() == input => Aspect::Stamp.state_of(&input.path, &[]),
+                _ => 0,
+            };
+            self.tools.entry(input.path.clone()).or_insert(state);
+            self.inputs.insert(input.path);
+        }
+    }
+
     /// Waits until the run under way is out of date (true), or until `stop` says to (false).
     pub fn wait_until_stale(&mut self, stop: impl Fn(Duration) -> bool) -> bool {
         while !stop(self.interval) {
@@ -78,7 +113,13 @@ impl ChangeWatcher {
                     && self.scope.suite.language_of(path).is_some()
                     && self.has_new_contents(path)
             };
-            if tools != self.tools || differing(&self.tests, &tests).any(is_edited_source) {
+            let is_tool =
+                |path: &PathBuf| self.reruns_for_inputs == 0 || !self.inputs.contains(path);
+            if differing(&self.tools, &tools).any(is_tool)
+                || differing(&self.tests, &tests).any(is_edited_source)
+            {
+                self.reruns_for_inputs +=
+                    u8::from(differing(&self.tools, &tools).any(|path| self.inputs.contains(path)));
                 return true;
             }
         }
@@ -93,8 +134,17 @@ impl ChangeWatcher {
         let changed: Vec<_> = differing(&self.tests, &tests).collect();
         let cases = if changed.is_empty() { Vec::new() } else { suite.discover(|_| true).cases };
         let named: Vec<_> = cases.iter().flat_map(|case| case.named_files()).collect();
-        let mut aftermath =
-            Aftermath { needs_rerun: tools != self.tools, new_scratch_files: Vec::new() };
+        let input_changed = differing(&self.tools, &tools).any(|path| self.inputs.contains(path));
+        let tool_changed =
+            differing(&self.tools, &tools).any(|path| self.scope.tools.contains(path));
+        self.reruns_for_inputs =
+            if input_changed { self.reruns_for_inputs.saturating_add(1) } else { 0 };
+        let needs_rerun =
+            tool_changed || (1..=MOST_RERUNS_FOR_INPUTS).contains(&self.reruns_for_inputs);
+        if !needs_rerun {
+            self.tools = tools;
+        }
+        let mut aftermath = Aftermath { needs_rerun, new_scratch_files: Vec::new() };
         let mut reruns_left = HashMap::new();
         for path in changed {
             let is_input = suite.language_of(path).is_some()
@@ -144,7 +194,7 @@ impl ChangeWatcher {
         before.is_none() || before != digest(path)
     }
 
-    fn scan(&mut self) -> (Stamps, Stamps) {
+    fn scan(&mut self) -> (Stamps, States) {
         let began = Instant::now();
         let Scope { suite, tools, outputs, .. } = &self.scope;
         let stamp = |path: PathBuf| {
@@ -154,16 +204,19 @@ impl ChangeWatcher {
         let listed = suite.list_files().into_par_iter();
         let watched =
             listed.filter(|(id, path)| !is_hidden_or_backup(id) && !outputs.contains(path));
-        let stamps = (
-            watched.map(|(_, path)| stamp(path)).collect(),
-            tools.iter().cloned().map(stamp).collect(),
-        );
+        let tools: Vec<_> = tools.iter().chain(&self.inputs).collect();
+        let tools =
+            tools.into_par_iter().map(|path| (path.clone(), Aspect::Stamp.state_of(path, &[])));
+        let stamps = (watched.map(|(_, path)| stamp(path)).collect(), tools.collect());
         self.interval = SHORTEST_INTERVAL.max(began.elapsed() * BUSY_SHARE);
         stamps
     }
 }
 
-fn differing<'a>(before: &'a Stamps, now: &'a Stamps) -> impl Iterator<Item = &'a PathBuf> {
+fn differing<'a, T: PartialEq>(
+    before: &'a BTreeMap<PathBuf, T>,
+    now: &'a BTreeMap<PathBuf, T>,
+) -> impl Iterator<Item = &'a PathBuf> {
     let changed = now.iter().filter(|(path, stamp)| before.get(*path) != Some(stamp));
     changed.map(|(path, _)| path).chain(before.keys().filter(|path| !now.contains_key(*path)))
 }

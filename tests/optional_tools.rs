@@ -134,7 +134,7 @@ mod mettle {
             "import \"std/io\";\nimport \"helper\";\nfn main() -> int32 { return value(); }",
         )]);
         project.write("helper.mettle", helper(0));
-        project.run(&[]).exits(0);
+        (0..2).for_each(|_| _ = project.run(&[]).exits(0));
         project.run(&[]).exits(0).says("reused 1 of 1");
         project.tamper("helper.mettle", helper(1));
         project.run(&[]).says("code 1");

@@ -1,211 +1,192 @@
-//! The store of finished builds and links. It never holds a verdict.
+//! The cache of builds and links. It never holds a verdict.
 //!
-//! `entries/` has one small checksummed file for each key, and `files/` the products, named
-//! by their digest. Anything damaged or missing is simply a miss.
+//! An entry is found by its commands and environment. It is valid while everything that those
+//! commands were observed to read, look for or list is as it was. Nothing here knows a compiler.
 
-pub mod environment;
-mod fingerprints;
+mod input;
 mod key;
+mod policy;
+mod recorder;
 mod stamp;
+mod store;
 mod upkeep;
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, Mutex, PoisonError};
 
-pub use fingerprints::{Fingerprints, Watched};
-pub use key::{Digest, Inputs, Key, Unknowable, digest_of_file, hex, short};
+use bstr::ByteSlice;
+pub use input::{Aspect, Input};
+pub use key::{Digest, Key, digest_of_file, hex, short};
+pub use policy::{Outlook, Policy, Recording};
+pub use recorder::{Recorder, Scans, names_clock};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use stamp::Stamp;
+use store::{Product, Store};
 pub use upkeep::{Usage, clear, usage};
 
+use crate::memo::Memo;
+
 pub const DEFAULT_SIZE: u64 = 2 << 30;
-/// Entries wait in memory until the shared inputs have been seen to be unchanged.
-const MOST_WAITING_BYTES: usize = 4 << 20;
-/// File systems stamp files by a clock that lags this much at most.
-const CLOCK_LAG: Duration = Duration::from_millis(10);
 
 pub struct Cache {
-    pub fingerprints: Fingerprints,
-    folder: PathBuf,
-    size_limit: u64,
-    /// Another build of testtool may read the same output differently.
-    own_stamp: Option<Stamp>,
-    waiting: Mutex<Waiting>,
-    bytes_added: AtomicU64,
+    pub policy: Policy,
+    store: Store,
+    run_folder: PathBuf,
+    /// What testtool writes. It is left out of the listings of directories.
+    own_files: Vec<PathBuf>,
+    /// Each path and each list of inputs is checked once in a run. A list is `None` if out of date.
+    states: Memo<(PathBuf, Aspect), u64>,
+    lists: Memo<String, Option<Arc<[Input]>>>,
+    lists_written: Memo<String, bool>,
+    contents_states: Memo<(PathBuf, Option<Stamp>), u64>,
+    clock_users: Memo<(PathBuf, Option<Stamp>), bool>,
+    /// For `--watch`: every input met so far, and whether it certainly is not also an output.
+    inputs_met: Option<Mutex<HashMap<Input, bool>>>,
 }
 
-#[derive(Default)]
-struct Waiting {
-    entries: HashMap<Digest, Vec<u8>>,
-    bytes: usize,
+/// How to open the cache.
+pub struct Settings {
+    pub folder: PathBuf,
+    pub size_limit: u64,
+    pub run_folder: PathBuf,
+    pub own_files: Vec<PathBuf>,
+    /// Given under `--watch`, which also needs the inputs of the run.
+    pub outlook: Option<Outlook>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Entry<T> {
-    /// Inputs that only the build itself brought to light.
-    watched: Vec<Watched>,
-    watched_digest: String,
-    files: Vec<Product>,
+    own_inputs: Vec<Input>,
+    /// The names of lists of inputs that many entries share.
+    lists: Vec<String>,
+    products: Vec<Product>,
     value: T,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Product {
-    name: PathBuf,
-    digest: String,
-    executable: bool,
+pub struct Hit<T> {
+    pub value: T,
+    pub inputs: Vec<Arc<[Input]>>,
 }
 
-/// What a build left, and what it turned out to depend on.
-pub struct Left<'a> {
-    pub folder: &'a Path,
-    pub files: Vec<PathBuf>,
-    pub watched: Vec<Watched>,
-    pub began: SystemTime,
+/// What a build made and read.
+pub struct Artifacts<'a> {
+    pub work: &'a Path,
+    pub products: Vec<PathBuf>,
+    pub inputs: Vec<Input>,
+    /// The test's source, which tells its own inputs from those that other tests have too.
+    pub source: &'a Path,
 }
 
 impl Cache {
-    pub fn open(folder: PathBuf, size_limit: u64, fingerprints: Fingerprints) -> io::Result<Cache> {
-        std::fs::create_dir_all(folder.join("entries"))?;
-        std::fs::create_dir_all(folder.join("files"))?;
-        let own_stamp = Stamp::of(&std::env::current_exe()?);
-        let (waiting, bytes_added) = Default::default();
-        Ok(Cache { fingerprints, folder, size_limit, own_stamp, waiting, bytes_added })
+    pub fn open(
+        Settings { folder, size_limit, run_folder, own_files, outlook }: Settings,
+    ) -> io::Result<Cache> {
+        let policy = Policy::load(&folder, outlook.unwrap_or(Outlook::Unknown));
+        let (states, lists, lists_written, contents_states, clock_users) = Default::default();
+        let (store, inputs_met) =
+            (Store::open(folder, size_limit)?, outlook.map(|_| Mutex::default()));
+        Ok(Cache {
+            policy,
+            store,
+            run_folder,
+            own_files,
+            states,
+            lists,
+            lists_written,
+            contents_states,
+            clock_users,
+            inputs_met,
+        })
     }
 
-    /// Puts the files stored under `key` into `folder`, if `usable` accepts the value.
+    /// Puts the files stored under `key` into `work`, if the entry is valid and `usable` accepts it.
     pub fn restore<T: DeserializeOwned>(
         &self,
         key: &Digest,
-        folder: &Path,
+        work: &Path,
         usable: impl FnOnce(&T) -> bool,
-    ) -> Option<T> {
-        let entry: Entry<T> = serde_json::from_slice(&self.read_entry(key)?).ok()?;
-        let watched_digest = hex(&self.fingerprints.digest(&entry.watched).ok()?);
-        if watched_digest != entry.watched_digest || !usable(&entry.value) {
-            return None;
-        }
-        if entry.files.iter().try_for_each(|file| self.restore_file(file, folder)).is_err() {
+    ) -> Option<Hit<T>> {
+        let Entry { own_inputs, lists, products, value } =
+            serde_json::from_slice(&self.store.read_entry(key)?).ok()?;
+        let own_inputs = self.if_current(own_inputs).filter(|_| usable(&value))?;
+        let lists = lists.iter().map(|name| {
+            self.lists.get(name, || {
+                self.if_current(serde_json::from_slice(&self.store.read_list(name)?).ok()?)
+            })
+        });
+        let inputs = lists.chain([Some(own_inputs)]).collect::<Option<_>>()?;
+        if products.iter().try_for_each(|file| self.store.restore_product(file, work)).is_err() {
             // A linker that wrote through one of these links would write into the store.
-            entry.files.iter().for_each(|file| _ = std::fs::remove_file(folder.join(&file.name)));
+            products.iter().for_each(|file| _ = std::fs::remove_file(work.join(&file.name)));
             return None;
         }
-        Some(entry.value)
+        Some(Hit { value, inputs })
     }
 
-    /// Storing is best effort: a build that cannot be stored is done again next time.
-    pub fn store<T: Serialize>(&self, key: Digest, value: &T, left: Left) -> Option<()> {
-        let began = left.began - CLOCK_LAG;
-        let watched_digest =
-            hex(&self.fingerprints.digest_before(&left.watched, Some(began)).ok()?);
-        let files = left.files.iter().map(|file| self.store_file(file, left.folder).ok());
-        let files = files.collect::<Option<_>>()?;
-        let entry = Entry { watched: left.watched, watched_digest, files, value };
-        let entry = serde_json::to_vec(&entry).ok()?;
-
-        let mut waiting = self.waiting.lock().ok()?;
-        waiting.bytes += entry.len();
-        waiting.entries.insert(key, entry);
-        if waiting.bytes > MOST_WAITING_BYTES {
-            let entries = std::mem::take(&mut *waiting).entries;
-            drop(waiting);
-            self.write_entries(entries);
-        }
-        Some(())
+    fn if_current(&self, inputs: Vec<Input>) -> Option<Arc<[Input]>> {
+        let is_current = |Input { path, aspect, state }: &Input| {
+            let look = || aspect.state_of(&self.run_folder.join(path), &self.own_files);
+            self.states.get(&(path.clone(), *aspect), look) == *state
+        };
+        let inputs = Some(inputs).filter(|inputs| inputs.iter().all(is_current))?;
+        self.note_inputs(&inputs, true);
+        Some(inputs.into())
     }
 
-    fn entry_path(&self, key: &Digest) -> PathBuf {
-        self.folder.join("entries").join(hex(key))
+    /// `None` if it could not be stored. It is then built again next time.
+    pub fn store<T: Serialize>(&self, key: &Digest, value: &T, artifacts: Artifacts) -> Option<()> {
+        let Artifacts { work, products, mut inputs, source } = artifacts;
+        inputs.sort();
+        inputs.dedup();
+        // Tests in one folder look for the same things there, and all tests read the same RTL.
+        let stem = source.file_stem()?.as_encoded_bytes();
+        let is_own = |input: &Input| {
+            input.path.file_name().is_some_and(|name| name.as_encoded_bytes().contains_str(stem))
+        };
+        let (own_inputs, shared): (Vec<_>, Vec<_>) = inputs.into_iter().partition(is_own);
+        let (near, far): (Vec<_>, Vec<_>) = shared
+            .into_iter()
+            .partition(|input| input.path.starts_with(crate::files::folder_of(source)));
+        let write = |inputs: Vec<Input>| {
+            let list = serde_json::to_vec(&inputs).ok()?;
+            let name = store::list_name(&list);
+            self.lists_written.get(&name, || self.store.write_list(&list).is_ok()).then_some(name)
+        };
+        let lists = vec![write(near)?, write(far)?];
+        let products = products
+            .iter()
+            .map(|file| self.store.store_product(file, work).ok())
+            .collect::<Option<_>>()?;
+        self.store
+            .write_entry(
+                key,
+                &serde_json::to_vec(&Entry { own_inputs, lists, products, value }).ok()?,
+            )
+            .ok()
     }
 
-    fn checksum(&self, key: &Digest, entry: &[u8]) -> Digest {
-        Key::of((self.own_stamp, key, entry))
+    fn note_inputs(&self, inputs: &[Input], are_no_outputs: bool) {
+        let Some(met) = &self.inputs_met else { return };
+        let files = inputs
+            .iter()
+            .filter(|input| input.path.is_absolute() && input.aspect != Aspect::Entries);
+        met.lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(files.map(|input| (input.clone(), are_no_outputs)));
     }
 
-    fn read_entry(&self, key: &Digest) -> Option<Vec<u8>> {
-        if let Some(entry) = self.waiting.lock().ok()?.entries.get(key) {
-            return Some(entry.clone());
-        }
-        let file = File::open(self.entry_path(key)).ok()?;
-        let mut bytes = Vec::with_capacity(4096);
-        (&file).take(MOST_WAITING_BYTES as u64).read_to_end(&mut bytes).ok()?;
-        let entry = bytes.split_off(bytes.len().min(size_of::<Digest>()));
-        upkeep::mark_used(&file);
-        (bytes == self.checksum(key, &entry)).then_some(entry)
+    /// What the builds of this run read, as it was when they read it. A compiler that writes
+    /// outside the worker's folder may have changed some of that itself, and those are left out.
+    pub fn inputs_met(&self) -> Vec<Input> {
+        let met = self
+            .inputs_met
+            .iter()
+            .flat_map(|met| met.lock().map(|met| met.clone()).unwrap_or_default());
+        met.filter(|(input, is_no_output)| *is_no_output || input.now() == *input)
+            .map(|(input, _)| input)
+            .collect()
     }
-
-    /// In place, without a rename: a torn entry fails its checksum.
-    fn write_entries(&self, entries: HashMap<Digest, Vec<u8>>) {
-        if entries.is_empty() || !self.fingerprints.still_hold() {
-            return;
-        }
-        for (key, entry) in entries {
-            let bytes = [&self.checksum(&key, &entry)[..], &entry].concat();
-            _ = File::create(self.entry_path(&key)).and_then(|mut file| file.write_all(&bytes));
-            self.bytes_added.fetch_add(upkeep::on_disk(bytes.len() as u64), Ordering::Relaxed);
-        }
-    }
-
-    fn restore_file(&self, product: &Product, folder: &Path) -> io::Result<()> {
-        let stored = self.folder.join("files").join(&product.digest);
-        let restored = folder.join(&product.name);
-        link_or_copy(&stored, &restored)?;
-        let file = File::open(&restored)?;
-        let digest = blake3::Hasher::new().update_reader(&file)?.finalize();
-        if hex(digest.as_bytes()) != product.digest
-            || is_executable(&file.metadata()?) != product.executable
-        {
-            _ = std::fs::remove_file(stored);
-            return Err(io::ErrorKind::InvalidData.into());
-        }
-        upkeep::mark_used(&file);
-        Ok(())
-    }
-
-    fn store_file(&self, path: &Path, folder: &Path) -> io::Result<Product> {
-        let metadata = std::fs::metadata(path)?;
-        let digest = hex(&digest_of_file(path)?);
-        let stored = self.folder.join("files").join(&digest);
-        match link_or_copy(path, &stored) {
-            Ok(()) => {
-                _ = self.bytes_added.fetch_add(upkeep::on_disk(metadata.len()), Ordering::Relaxed)
-            }
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            Err(error) => return Err(error),
-        }
-        let name = path.strip_prefix(folder).map_err(io::Error::other)?.to_owned();
-        Ok(Product { name, digest, executable: is_executable(&metadata) })
-    }
-}
-
-impl Drop for Cache {
-    fn drop(&mut self) {
-        let waiting = self.waiting.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let entries = std::mem::take(&mut waiting.entries);
-        self.write_entries(entries);
-        _ = upkeep::bound(&self.folder, *self.bytes_added.get_mut(), self.size_limit);
-    }
-}
-
-fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
-    // Windows cannot delete one name of a program while it runs under another.
-    if cfg!(unix) && std::fs::hard_link(from, to).is_ok() {
-        return Ok(());
-    } else if to.exists() {
-        return Err(io::ErrorKind::AlreadyExists.into());
-    }
-    std::fs::copy(from, to).map(drop)
-}
-
-fn is_executable(_metadata: &std::fs::Metadata) -> bool {
-    #[cfg(unix)]
-    return std::os::unix::fs::PermissionsExt::mode(&_metadata.permissions()) & 0o100 != 0;
-    #[cfg(windows)]
-    return false;
 }

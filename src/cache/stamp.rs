@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 /// program can set back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {
-    pub changed: SystemTime,
+    changed: SystemTime,
     pub is_file: bool,
     modified: SystemTime,
     size: u64,
@@ -16,8 +16,30 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Stamp> {
-        let metadata = std::fs::metadata(path).ok()?;
-        let (changed, inode) = change_time_and_inode(path, &metadata)?;
+        Stamp::from_metadata(path, &std::fs::metadata(path).ok()?)
+    }
+
+    /// A directory's times and size follow its entries, so only its identity is added.
+    pub fn add_to(&self, key: &mut super::Key) {
+        key.add_number(self.inode).add_number(self.is_file.into());
+        for time in [self.changed, self.modified].into_iter().filter(|_| self.is_file) {
+            let since_1970 = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+            key.add_number(since_1970.as_nanos() as u64).add_number(self.size);
+        }
+    }
+
+    /// Whether a further change at `moment` or later would give another stamp. File systems read
+    /// a clock that lags, and some keep only whole seconds, or every second one.
+    pub fn was_settled_at(&self, moment: SystemTime) -> bool {
+        let is_coarse = self
+            .changed
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .is_ok_and(|time| time.subsec_nanos() == 0);
+        self.changed + Duration::from_millis(if is_coarse { 2000 } else { 10 }) < moment
+    }
+
+    pub(super) fn from_metadata(path: &Path, metadata: &std::fs::Metadata) -> Option<Stamp> {
+        let (changed, inode) = change_time_and_inode(path, metadata)?;
         let changed = SystemTime::UNIX_EPOCH + changed;
         let modified = metadata.modified().ok()?;
         Some(Stamp { changed, is_file: metadata.is_file(), modified, size: metadata.len(), inode })

@@ -124,9 +124,9 @@ impl Chosen {
         }
         let (mut ours, mut elsewhere) = (Vec::new(), Vec::new());
         for (job, shard) in jobs.into_iter().zip(shards) {
-            job.ids()
-                .iter()
-                .for_each(|id| _ = digest.add((id.as_str(), job.case.digest, shard as u64)));
+            job.ids().iter().for_each(|id| {
+                _ = digest.add(id.as_str()).add_number(job.case.digest).add_number(shard as u64)
+            });
             let is_ours = select.shard.is_none_or(|ours| ours.index == shard);
             if is_ours { &mut ours } else { &mut elsewhere }.push(job);
         }

@@ -181,7 +181,7 @@ fn with_a_compiler(
         || side(&args.new, &args.new_opt, "new"),
     );
     let sides = [old?, new?];
-    session.open_cache();
+    session.open_cache(None);
     choose::history(project, &suite).order(&mut chosen.jobs);
     let compared = confirm::run(&session, &chosen, sides, shard_report)?;
     ensure_overlap(&compared, args).map(|()| Some(compared))

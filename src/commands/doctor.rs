@@ -62,6 +62,7 @@ pub(super) fn doctor(args: DoctorArgs, cancel: &Cancel) -> anyhow::Result<Status
         any_fault |= !fine;
         report::say(lines);
     }
+    report::say(format!("cache: {}", super::inspect::cache_status(cancel)));
     Ok(Status::failed_if(any_fault || !any_works))
 }
 

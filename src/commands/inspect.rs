@@ -5,6 +5,7 @@ use super::project::Project;
 use super::{Status, print};
 use crate::cli::{CacheAction, SessionArgs, SuiteArgs};
 use crate::model::{Dialect, ExpectedText, Finding, Job, TestCase};
+use crate::process::{self, Cancel};
 use crate::{cache, limits, report, text};
 
 pub(super) fn list(args: &SessionArgs) -> anyhow::Result<Status> {
@@ -85,7 +86,7 @@ fn line_of(flag: &str, case: &TestCase) -> u32 {
         .map_or(1, |(_, number)| number)
 }
 
-pub(super) fn cache(action: CacheAction) -> anyhow::Result<Status> {
+pub(super) fn cache(action: CacheAction, cancel: &Cancel) -> anyhow::Result<Status> {
     let project = Project::open(None, None)?;
     let folder = project.cache_folder();
     let cache::Usage { entries, bytes } = cache::usage(&folder);
@@ -93,9 +94,22 @@ pub(super) fn cache(action: CacheAction) -> anyhow::Result<Status> {
     report::say(match action {
         CacheAction::Info => {
             let limit = project.config.cache_size.map_or(cache::DEFAULT_SIZE, |size| size.0);
-            format!("{}: {held} of at most {}", text::path(&folder), limits::describe(limit))
+            format!(
+                "{}: {held} of at most {}\n{}",
+                text::path(&folder),
+                limits::describe(limit),
+                cache_status(cancel)
+            )
         }
         CacheAction::Clear => cache::clear(&folder).map(|()| format!("removed {held}"))?,
     });
     Ok(Status::Passed)
+}
+
+pub(super) fn cache_status(cancel: &Cancel) -> String {
+    match process::obstacle_to_observing(cancel) {
+        Some(why) => format!("builds are not cached: {why}"),
+        None => "builds are recorded in the second run with a compiler, and reused from the third"
+            .into(),
+    }
 }

@@ -58,7 +58,7 @@ fn dispatch(cli: Cli, typed: &Typed) -> anyhow::Result<Status> {
         None if run.list => reading(|| inspect::list(&run.session)),
         None if run.dry_run => supervising(|interrupt| repro::dry_run(&run.session, interrupt)),
         None if run.watch => supervising(|interrupt| watch::watch(run, typed, interrupt)),
-        None => supervising(|interrupt| run::run(run, typed, interrupt)),
+        None => supervising(|interrupt| run::run(run, typed, interrupt, None)),
         Some(Command::Compare(args)) => {
             supervising(|interrupt| compare::compare(&args, typed, interrupt))
         }
@@ -67,7 +67,9 @@ fn dispatch(cli: Cli, typed: &Typed) -> anyhow::Result<Status> {
         Some(Command::Repro(args)) => supervising(|interrupt| repro::repro(*args, interrupt)),
         Some(Command::Init) => supervising(init::init),
         Some(Command::Doctor(args)) => supervising(|interrupt| doctor::doctor(*args, interrupt)),
-        Some(Command::Cache { action }) => inspect::cache(action),
+        Some(Command::Cache { action }) => {
+            supervising(|interrupt| inspect::cache(action, interrupt))
+        }
         Some(Command::Completions { shell }) => print(|out| {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut cli::command(), "testtool", &mut script);

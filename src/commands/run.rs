@@ -7,6 +7,7 @@ use super::project::Project;
 use super::publish::Publisher;
 use super::session::{self, Session};
 use super::slurm::{self, ShardReport};
+use crate::cache::{Input, Outlook};
 use crate::cli::{RunArgs, Typed};
 use crate::execute::{Blessings, Executor};
 use crate::model::Job;
@@ -16,7 +17,18 @@ use crate::record::{self, Baseline, Record, State};
 use crate::report::{self, Progress, summary};
 use crate::text;
 
-pub(super) fn run(args: &RunArgs, typed: &Typed, cancel: &Cancel) -> anyhow::Result<Status> {
+/// What a run under `--watch` is told, and tells in turn.
+pub(super) struct Watched {
+    pub outlook: Outlook,
+    pub inputs: Vec<Input>,
+}
+
+pub(super) fn run(
+    args: &RunArgs,
+    typed: &Typed,
+    cancel: &Cancel,
+    watched: Option<&mut Watched>,
+) -> anyhow::Result<Status> {
     let project = Project::of(&args.session)?;
     let suite = project.suite(&args.session)?;
     let compilers = Compilers::resolve(&project, &suite, &args.session)?;
@@ -35,10 +47,13 @@ pub(super) fn run(args: &RunArgs, typed: &Typed, cancel: &Cancel) -> anyhow::Res
     let (record, finished) = if args.session.cluster.slurm.is_some() {
         (on_cluster(&session, &chosen, &compilers, typed)?, Vec::new())
     } else {
-        session.open_cache();
+        session.open_cache(watched.as_ref().map(|watched| watched.outlook));
         choose::history(&project, &suite).order(&mut chosen.jobs);
         locally(args, &session, &chosen, &compilers, publisher.baseline(), shard_report.as_ref())?
     };
+    if let Some((watched, cache)) = watched.zip(session.cache.as_ref()) {
+        watched.inputs = cache.inputs_met();
+    }
     match shard_report {
         Some(report) => report.finish(&record),
         None => publisher.publish(record, &finished),

@@ -11,7 +11,7 @@ use anyhow::Context;
 use super::choose::Chosen;
 use super::compilers::Compilers;
 use super::project::Project;
-use crate::cache::{self, Cache, Fingerprints};
+use crate::cache::{self, Cache, Outlook};
 use crate::cli::SessionArgs;
 use crate::discover::Suite;
 use crate::execute::{self, Executor, SourceLocks};
@@ -30,8 +30,7 @@ pub struct Session<'a> {
     pub args: &'a SessionArgs,
     pub cancel: &'a Cancel,
     pub options: execute::Options,
-    // Before `scratch`, so that it is dropped first: it looks at files in there as it closes.
-    cache: Option<Cache>,
+    pub cache: Option<Cache>,
     pub scratch: Scratch,
     started: String,
     began: Stopwatch,
@@ -79,16 +78,22 @@ impl<'a> Session<'a> {
     }
 
     /// A run goes on without the cache where it cannot have one.
-    pub fn open_cache(&mut self) {
+    pub fn open_cache(&mut self, outlook: Option<Outlook>) {
         let Session { project, suite, args, .. } = self;
         if args.exec.no_cache {
             return;
         }
-        let ours = [&suite.ignored[..], std::slice::from_ref(&project.logs)].concat();
-        let size = project.config.cache_size.map_or(cache::DEFAULT_SIZE, |size| size.0);
-        let opened = project
-            .make_state_folder()
-            .and_then(|()| Cache::open(project.cache_folder(), size, Fingerprints::ignoring(ours)));
+        let ours = [project.logs.clone(), project.temp_folder(), project.state_folder()];
+        let reports =
+            args.report.junit.iter().chain(&args.report.html).flat_map(std::path::absolute);
+        let settings = cache::Settings {
+            folder: project.cache_folder(),
+            size_limit: project.config.cache_size.map_or(cache::DEFAULT_SIZE, |size| size.0),
+            run_folder: self.scratch.path().into(),
+            own_files: suite.ignored.iter().cloned().chain(ours).chain(reports).collect(),
+            outlook,
+        };
+        let opened = project.make_state_folder().and_then(|()| Cache::open(settings));
         self.cache =
             opened.inspect_err(|error| report::warn(format!("no build cache: {error}"))).ok();
     }
@@ -118,6 +123,7 @@ impl<'a> Session<'a> {
             run_began: self.began,
             source_locks: &self.source_locks,
             rejects_nonsense: Default::default(),
+            link_trials: Default::default(),
         }
     }
 

@@ -242,7 +242,8 @@ impl<'a> Array<'a> {
     }
 
     fn ask(&self, command: Command) -> anyhow::Result<Vec<u8>> {
-        process::ask(&command, &self.patient).map_err(|why| anyhow!(why))
+        let limits = process::Limits { spares_background: true, ..process::Limits::default() };
+        process::ask_within(&command, limits, &self.patient).map_err(|why| anyhow!(why))
     }
 
     /// The options after the user's are those that the shards depend on.

@@ -2,9 +2,11 @@
 
 use anyhow::Context;
 
+use super::Status;
 use super::compilers::Compilers;
 use super::project::Project;
-use super::{Status, run};
+use super::run::{self, Watched};
+use crate::cache::Outlook;
 use crate::cli::{RunArgs, Typed};
 use crate::process::Cancel;
 use crate::watch::{ChangeWatcher, Scope};
@@ -12,9 +14,15 @@ use crate::{report, toolchain};
 
 pub(super) fn watch(args: &RunArgs, typed: &Typed, interrupt: &Cancel) -> anyhow::Result<Status> {
     let mut watcher = ChangeWatcher::new(scope(args, interrupt)?);
+    let mut watched = Watched { outlook: Outlook::Repeated, inputs: Vec::new() };
     loop {
         watcher.remember();
-        if run_until_stale(args, typed, &mut watcher, interrupt)? {
+        let is_complete = run_until_stale(args, typed, &mut watcher, &mut watched, interrupt)?;
+        if is_complete && !watched.inputs.is_empty() {
+            watched.outlook = Outlook::Unknown;
+        }
+        watcher.add_inputs(std::mem::take(&mut watched.inputs));
+        if is_complete {
             let aftermath = watcher.after_run();
             for path in aftermath.new_scratch_files {
                 report::say(format!(
@@ -51,7 +59,7 @@ fn scope(args: &RunArgs, interrupt: &Cancel) -> anyhow::Result<Scope> {
         (Compilers::resolve(&project, &suite, &args.session)?, project.temp_folder());
     let setting = compilers.setting(&project, &scratch, interrupt);
     let mut tools = vec![project.config_file.clone()];
-    tools.extend(compilers.programs.values().cloned());
+    tools.extend(compilers.programs.values().cloned().chain(project.config.inputs()));
     tools.extend(
         suite.languages.iter().flat_map(|language| toolchain::programs(language, &setting)),
     );
@@ -63,6 +71,7 @@ fn run_until_stale(
     args: &RunArgs,
     typed: &Typed,
     watcher: &mut ChangeWatcher,
+    watched: &mut Watched,
     interrupt: &Cancel,
 ) -> anyhow::Result<bool> {
     let (stale, over) = (Cancel::new()?, Cancel::new()?);
@@ -74,7 +83,7 @@ fn run_until_stale(
             }
         };
         std::thread::Builder::new().spawn_scoped(scope, guard).context("cannot start a thread")?;
-        if let Err(error) = run::run(args, typed, &stale)
+        if let Err(error) = run::run(args, typed, &stale, Some(watched))
             && !stale.is_triggered()
         {
             report::error(format!("{error:#}"));

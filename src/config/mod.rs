@@ -102,6 +102,20 @@ impl Config {
         self.toolchain.get(name).map(Spanned::get_ref)
     }
 
+    /// The `inputs` of every toolchain, with the files below those that are folders.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let named = self
+            .toolchain
+            .values()
+            .flat_map(|table| &table.get_ref().inputs)
+            .map(|path| self.folder.join(path));
+        let with_files_below = |path: PathBuf| {
+            let below = walkdir::WalkDir::new(&path).min_depth(1).into_iter().flatten();
+            below.map(walkdir::DirEntry::into_path).chain([path])
+        };
+        named.flat_map(with_files_below).collect()
+    }
+
     pub fn vocabulary(&self) -> Vocabulary {
         let targets = self.toolchain.values().filter_map(|table| table.get_ref().target.as_deref());
         let names =

@@ -46,10 +46,10 @@ pub struct ToolchainConfig {
     pub reject_codes: Option<Vec<i32>>,
     pub crash_pattern: Option<Pattern>,
     pub diagnostic_pattern: Option<Pattern>,
-    /// Files and folders that every build reads, beyond those in its dependency file.
-    pub inputs: Option<Vec<PathBuf>>,
-    /// Commands that each print the path of one more such input.
-    pub input_queries: Option<Vec<Vec<String>>>,
+    /// More files and folders for `--watch` to watch.
+    pub inputs: Vec<PathBuf>,
+    /// Stored configurations may have it. The cache observes what it used to name.
+    input_queries: Option<serde::de::IgnoredAny>,
     pub install: Option<String>,
 }
 
@@ -59,7 +59,7 @@ impl ToolchainConfig {
         let has_commands = self.compile.is_some() || self.run.is_some();
         if BUILT_IN.contains(&name) {
             return if self.describes_a_compiler() {
-                Err("is built in, so it takes only program, optional, opt, test_args, env and \
+                Err("is built in, so it takes only program, optional, opt, test_args, env, inputs and \
                      extensions; give another name to describe a compiler"
                     .into())
             } else {
@@ -111,7 +111,6 @@ impl ToolchainConfig {
             || self.nested_comments.is_some()
             || self.strings.is_some()
             || self.reject_codes.is_some()
-            || self.inputs.is_some()
             || self.input_queries.is_some()
     }
 
@@ -125,7 +124,7 @@ impl ToolchainConfig {
         }
         inherit!(extensions, compile, compile_only, assembly, run, version, install);
         inherit!(target_query, default_opt, normalize);
-        inherit!(nested_comments, strings, crash_pattern, diagnostic_pattern, input_queries);
+        inherit!(nested_comments, strings, crash_pattern, diagnostic_pattern);
     }
 
     /// The compiler or interpreter, as the commands name it.

@@ -32,7 +32,11 @@ impl Suite {
         });
         let digests: Vec<_> =
             listed.par_iter().map(|(id, path)| (id, contents_digest(path))).collect();
-        crate::cache::hex(&Key::of(digests))
+        let mut key = Key::default();
+        digests
+            .into_iter()
+            .for_each(|(id, digest)| _ = key.add(id).add_number(digest.unwrap_or_default()));
+        crate::cache::hex(&key.digest())
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use super::{Cancelled, Planned, describe};
-use crate::cache::{self, Stamp};
+use crate::cache::{self, Recorder, Stamp};
 use crate::model::{Binary, BuildReport, BuildStatus, Built, Placement, Role, Step};
 use crate::process::{Capture, Ending, Finished};
 use crate::{files, pattern, text};
@@ -54,14 +54,20 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
 
 impl Planned<'_> {
     /// The first compile speaks for the build, unless a later step goes the wrong way.
-    pub(super) fn build(&self, steps: &[Step]) -> Result<Built, Cancelled> {
+    pub(super) fn build(
+        &self,
+        steps: &[Step],
+        mut recorder: Option<&mut Recorder>,
+    ) -> Result<Built, Cancelled> {
+        let mut commands = Vec::new();
         let stamps =
             || self.plan.precompiled.iter().map(|unit| Stamp::of(unit)).collect::<Vec<_>>();
         let mut precompiled = stamps();
         let mut whole: Option<Built> = None;
         let (mut cpu, mut longest_step) = Default::default();
         for Step { role, command } in steps {
-            let finished = self.spawn(command, true)?;
+            commands.push(super::work_folder::command_line(command, self.work));
+            let finished = self.spawn_observed(command, true, recorder.as_deref_mut())?;
             if *role == Role::Prepare {
                 continue;
             }
@@ -88,7 +94,7 @@ impl Planned<'_> {
                 break;
             }
         }
-        let mut built = Built { cpu, longest_step, ..whole.unwrap_or_default() };
+        let mut built = Built { cpu, longest_step, commands, ..whole.unwrap_or_default() };
         let rebuilt = self
             .plan
             .precompiled

@@ -60,7 +60,7 @@ impl Planned<'_> {
                     ..TestCase::clone(case)
                 });
                 let planned = self.executor.plan(&job, self.work).ok()?;
-                let status = planned.build(planned.plan.phases().0).ok()?.report.status;
+                let status = planned.build(planned.plan.phases().0, None).ok()?.report.status;
                 Some(status != BuildStatus::Accepted)
             },
         );
@@ -101,7 +101,7 @@ impl Planned<'_> {
         let job = self.variation(TestCase { spec: Some(spec), ..TestCase::clone(&self.job.case) });
         let Ok(planned) = self.executor.plan(&job, self.work) else { return Ok(false) };
         let first = &planned.plan.steps[..planned.plan.steps.len().min(1)];
-        Ok(matches!(planned.build(first)?.report.status, BuildStatus::Refused(_)))
+        Ok(matches!(planned.build(first, None)?.report.status, BuildStatus::Refused(_)))
     }
 
     fn variation(&self, case: TestCase) -> Job {

@@ -8,22 +8,26 @@ mod output;
 mod reuse;
 mod source_locks;
 mod steps;
+mod work_folder;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use build::place;
 pub use output::Blessings;
+pub use reuse::LinkTrials;
 pub use source_locks::SourceLocks;
 use steps::Trail;
 
-use crate::cache::{Cache, Stamp};
+use crate::cache::{Cache, Recorder, Stamp};
 use crate::discover::Suite;
 use crate::memo::Memo;
 use crate::model::{
     Built, Job, Outcome, Phase, Plan, Prerequisite, Reason, Spec, Timeout, Verdict,
 };
-use crate::process::{self, Cancel, Command, Ending, Finished, Limits, Stopwatch};
+use crate::process::{
+    self, Cancel, Command, Ending, Environment, Finished, Limits, Observer, Stopwatch,
+};
 use crate::record::TestResult;
 use crate::scratch::Workspace;
 use crate::toolchain::{NoPlan, Request, Toolchain, Toolchains};
@@ -52,6 +56,7 @@ pub struct Executor<'a> {
     pub cancel: &'a Cancel,
     pub run_began: Stopwatch,
     pub source_locks: &'a SourceLocks,
+    pub link_trials: LinkTrials,
     /// By toolchain, and whether the test is a folder.
     pub rejects_nonsense: Memo<(String, bool), Option<bool>>,
 }
@@ -104,12 +109,20 @@ impl<'a> Executor<'a> {
         });
         let unusable =
             |message| Outcome::fail(Phase::Header, 0, Reason::Header { line: 1, message });
-        let plan = match toolchain.plan(&Request { job, spec, work, prerequisites: &prerequisites })
+        let mut plan =
+            match toolchain.plan(&Request { job, spec, work, prerequisites: &prerequisites }) {
+                Ok(plan) => plan,
+                Err(NoPlan::Skip(why)) => return Err(Outcome::skip(why)),
+                Err(NoPlan::Unsupported(why)) => return Err(unusable(why)),
+            };
+        // A compiler's temporary files go where they are cleaned up, and count as its own.
+        let builds = plan.phases().0.len();
+        for step in plan.steps[..builds]
+            .iter_mut()
+            .filter(|step| step.command.environment == Environment::Compiler)
         {
-            Ok(plan) => plan,
-            Err(NoPlan::Skip(why)) => return Err(Outcome::skip(why)),
-            Err(NoPlan::Unsupported(why)) => return Err(unusable(why)),
-        };
+            step.command.env.insert(0, ("TMPDIR".into(), work.into()));
+        }
         let name = &tool.identity.name;
         if !spec.assembly.is_empty() && plan.assembly.is_none() {
             return Err(unusable(format!("%CHECKASM needs assembly, and {name} gives none")));
@@ -181,13 +194,25 @@ impl Planned<'_> {
 
     /// `whole` keeps all of the output, for a check.
     fn spawn(&self, command: &Command, whole: bool) -> Result<Finished, Cancelled> {
+        self.spawn_observed(command, whole, None)
+    }
+
+    fn spawn_observed(
+        &self,
+        command: &Command,
+        whole: bool,
+        recorder: Option<&mut Recorder>,
+    ) -> Result<Finished, Cancelled> {
         let Executor { options, spool, cancel, .. } = self.executor;
         let limits = Limits {
             timeout: self.timeout(),
             memory: options.memory_limit,
             spool: whole.then_some(spool),
+            ..Limits::default()
         };
-        let finished = process::run(command, &limits, cancel);
+        let mut observer = recorder.map(|recorder| |observation| recorder.observe(observation));
+        let observer = observer.as_mut().map(|observer| observer as Observer);
+        let finished = process::run_observed(command, &limits, cancel, observer);
         if finished.ending == Ending::Cancelled { Err(Cancelled) } else { Ok(finished) }
     }
 }

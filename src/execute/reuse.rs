@@ -1,22 +1,63 @@
-//! Puts the cache in front of the build, and in front of the link within it.
+//! Puts the cache in front of a build, and in front of the link within it.
 
-use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-use bstr::ByteSlice;
-
+use super::work_folder::{self, Contents};
 use super::{Cancelled, Planned, build};
-use crate::cache::{Cache, Digest, Key, Left, Watched};
-use crate::model::{BuildStatus, Built, Placement, Substrings};
+use crate::cache::{self, Artifacts, Aspect, Cache, Digest, Input, Key, Recorder, Recording};
+use crate::model::{BuildStatus, Built, Step};
+use crate::process::{Command, Environment};
 use crate::record::Reuse;
-use crate::toolchain::{Caching, Link};
-use crate::{files, judge, scratch};
+use crate::scratch;
 
-struct Linked {
-    cpu: Duration,
+/// Whether a compiler's own link gives the same bytes as the one that it leaves to us. Without
+/// this trial, a compiler that cannot call its linker would pass every test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Trial {
+    Untried,
+    UnderWay,
+    Passed,
+    Failed,
+}
+
+/// By the compiler and its options.
+#[derive(Default)]
+pub struct LinkTrials(Mutex<HashMap<Digest, Trial>>);
+
+impl LinkTrials {
+    /// The caller that gets `Untried` must make the trial, and then call `set`.
+    fn claim(&self, options: Digest) -> Trial {
+        let mut trials = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let trial = trials.entry(options).or_insert(Trial::Untried);
+        std::mem::replace(trial, if *trial == Trial::Untried { Trial::UnderWay } else { *trial })
+    }
+
+    fn set(&self, options: Digest, trial: Trial) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(options, trial);
+    }
+}
+
+/// A build that may go into the cache.
+struct Attempt {
+    built: Built,
     reused: Reuse,
-    /// `None` when what the linker read is not known.
-    watched: Option<Vec<Watched>>,
+    /// `None` unless every step was observed, and gave no cause for doubt.
+    inputs: Option<Vec<Input>>,
+}
+
+impl From<Built> for Attempt {
+    fn from(built: Built) -> Attempt {
+        Attempt { built, reused: Reuse::Nothing, inputs: None }
+    }
+}
+
+/// One build, with the cache.
+struct Reuser<'a> {
+    planned: &'a Planned<'a>,
+    cache: &'a Cache,
+    recording: Recording,
 }
 
 impl Planned<'_> {
@@ -24,119 +65,202 @@ impl Planned<'_> {
         &self,
         cache: Option<&Cache>,
     ) -> Result<(Built, Reuse), Cancelled> {
-        let (steps, _) = self.plan.phases();
-        let afresh = || Ok((self.build(steps)?, Reuse::Nothing));
-        let Some((cache, caching)) = cache.zip(self.toolchain.caching()) else { return afresh() };
-        let request = self.request();
-        let Ok(inputs) = caching.inputs(&request, &cache.fingerprints) else { return afresh() };
-        let key = self.key(inputs.key.clone());
+        let (steps, compiler) = (self.plan.phases().0, &self.toolchain.tool().fingerprint());
+        let cache = cache.filter(|_| !self.plan.never_cached);
+        let reuser = cache.map(|cache| Reuser {
+            planned: self,
+            cache,
+            recording: cache.policy.recording(compiler),
+        });
+        let Some(reuser) = reuser.filter(|reuser| reuser.recording != Recording::Nothing) else {
+            return Ok((self.build(steps, None)?, Reuse::Nothing));
+        };
+        let cache = reuser.cache;
+        let before =
+            (reuser.recording == Recording::Everything).then(|| Contents::of(self.work)).flatten();
+        let key = before.as_ref().and_then(|before| {
+            reuser.key(compiler, steps.iter().map(|step| &step.command), before)
+        });
         let in_time = |built: &Built| self.timeout().is_none_or(|limit| built.longest_step < limit);
-        if let Some(built) = cache.restore(&key, self.work, in_time) {
-            return Ok((built, Reuse::Build));
+        if let Some(hit) = key.and_then(|key| cache.restore(&key, self.work, in_time)) {
+            return Ok((hit.value, Reuse::Build));
+        } else if !cache.policy.should_observe(compiler, self.executor.cancel) {
+            return Ok((self.build(steps, None)?, Reuse::Nothing));
         }
 
-        let began = SystemTime::now();
-        let deferrer = caching.link_deferrer(&request);
-        let mut steps = steps.to_vec();
-        if let Some((option, last)) = deferrer.zip(steps.last_mut()) {
-            last.command.args.insert(last.command.args.len() - 1, option.into());
-        }
-        let mut built = self.build(&steps)?;
-        let (mut watched, mut reused) = (Some(Vec::new()), Reuse::Nothing);
-        if deferrer.is_some() && built.report.status == BuildStatus::Accepted {
-            let link = caching.deferred_link(&request).map(|link| self.link(link, cache, began));
-            let Some(linked) = link.transpose()?.flatten() else {
-                // Only the compiler's own way of linking gives its own account of a failure.
-                _ = scratch::empty(self.work).and_then(|()| build::place(&self.plan.files));
-                return afresh();
-            };
-            built.cpu += linked.cpu;
-            built.binary = self.binary_built();
-            (watched, reused) = (linked.watched, linked.reused);
-        }
-
+        let Attempt { built, reused, inputs } = reuser.build()?;
+        let Some((key, before)) = key.zip(before) else { return Ok((built, reused)) };
         let is_about_the_source = match built.report.status {
             BuildStatus::Accepted => built.binary.is_some() || self.plan.products.is_empty(),
             BuildStatus::Rejected => !built.in_precompile,
             _ => false,
         };
-        if is_about_the_source
-            && let Some(mut watched) = watched
-            && let Ok(revealed) = caching.revealed(&request, &inputs, &built.report)
-            && let Some(files) = self.worth_keeping(caching)
-            && inputs.are_unchanged()
-        {
-            watched.extend(revealed);
-            cache.store(key, &built, Left { folder: self.work, files, watched, began });
+        let stored = inputs
+            .filter(|_| is_about_the_source)
+            .and_then(|inputs| reuser.store(&key, &built, &before, inputs));
+        match stored {
+            Some(()) => cache.policy.note_stored(compiler),
+            None if is_about_the_source => cache.policy.note_unstored(compiler),
+            None => {}
         }
         Ok((built, reused))
     }
+}
 
-    /// Adds the plan to the toolchain's part of the key, without the folders of this run.
-    fn key(&self, mut key: Key) -> Digest {
-        let portable = |bytes: &[u8]| {
-            let (work, run) = (self.work.as_os_str(), self.executor.spool.as_os_str());
-            bytes.replace(work.as_encoded_bytes(), "\0").replace(run.as_encoded_bytes(), "\x01")
-        };
-        for step in self.plan.phases().0 {
-            key.add(portable(&step.command.shell_line()));
-        }
-        for placement in &self.plan.files {
-            if let Placement::Write { contents, .. } = placement {
-                key.add(contents);
-            }
-        }
-        key.add((self.spec.goal.wants_rejection(), self.executor.options.memory_limit)).digest()
-    }
-
-    /// `None` when the link fails.
-    fn link(
+impl Reuser<'_> {
+    /// The commands, their whole environment, and what is in the worker's folder beforehand.
+    fn key<'a>(
         &self,
-        link: Link,
-        cache: &Cache,
-        began: SystemTime,
-    ) -> Result<Option<Linked>, Cancelled> {
-        let known = link.inputs.ok().and_then(|inputs| {
-            let shared = cache.fingerprints.digest(&inputs.shared).ok()?;
-            Some((Key::of((inputs.own, shared, self.executor.options.memory_limit)), inputs.shared))
-        });
-        let (key, watched) = known.unzip();
-        if let Some(cpu) = key.and_then(|key| cache.restore(&key, self.work, |_| true)) {
-            return Ok(Some(Linked { cpu, reused: Reuse::Link, watched }));
+        salt: &str,
+        commands: impl Iterator<Item = &'a Command>,
+        before: &Contents,
+    ) -> Option<Digest> {
+        let Planned { work, spec, executor, .. } = self.planned;
+        let mut key = Key::default();
+        key.add(salt).add_number(spec.goal.wants_rejection().into());
+        key.add_number(executor.options.memory_limit.unwrap_or_default());
+        for command in commands {
+            let line = Some(command.shell_line()).filter(|line| !cache::names_clock(line))?;
+            key.add(work_folder::masked(&line, work)).add(environment_digest(command.environment));
         }
-        let finished = self.spawn(&link.command, false)?;
-        if !finished.succeeded() {
-            return Ok(None);
-        }
-        if let Some(key) = key {
-            let left =
-                Left { folder: self.work, files: vec![link.product], watched: Vec::new(), began };
-            cache.store(key, &finished.cpu, left);
-        }
-        Ok(Some(Linked { cpu: finished.cpu, reused: Reuse::Nothing, watched }))
+        before.add_to(&mut key, work)?;
+        Some(key.digest())
     }
 
-    /// What the build left that a later step may need. `None` if it cannot be moved elsewhere.
-    fn worth_keeping(&self, caching: &dyn Caching) -> Option<Vec<PathBuf>> {
-        let product = self.product();
-        let lacks = vec![self.work.as_os_str().as_encoded_bytes().to_vec()];
-        let our_folder = Substrings { has: Vec::new(), lacks };
-        let mut kept = Vec::new();
-        for entry in std::fs::read_dir(self.work).ok()? {
-            let entry = entry.ok()?;
-            let path = entry.path();
-            let was_placed =
-                self.plan.files.iter().any(|placement| placement.target().starts_with(&path));
-            let is_intermediate =
-                caching.intermediates().contains(&files::extension(&path).as_str());
-            if Some(&path) == product || !(was_placed || is_intermediate) {
-                let is_plain = entry.file_type().ok()?.is_file();
-                // A program that knows this folder's name would look for it in the next run too.
-                let names_folder =
-                    || judge::substrings(&our_folder, [""; 2], std::fs::File::open(&path));
-                kept.push((is_plain && names_folder().is_empty()).then_some(path)?);
+    fn store(
+        &self,
+        key: &Digest,
+        value: &impl serde::Serialize,
+        before: &Contents,
+        inputs: Vec<Input>,
+    ) -> Option<()> {
+        let Planned { work, plan, job, .. } = self.planned;
+        let is_needed = |file: &std::path::PathBuf| {
+            Some(file) == self.planned.product()
+                || !plan.intermediates.contains(&crate::files::extension(file).as_str())
+        };
+        let products: Vec<_> = before.added_in(work)?.into_iter().filter(is_needed).collect();
+        // A program that knows this folder's name would look for it in the next run too.
+        if products.iter().any(|file| work_folder::is_named_in(file, work)) {
+            return None;
+        }
+        self.cache.store(key, value, Artifacts { work, products, inputs, source: &job.case.path })
+    }
+
+    /// Leaves the link to a step of its own where the trial allows that.
+    fn build(&self) -> Result<Attempt, Cancelled> {
+        let (planned, trials) = (self.planned, &self.planned.executor.link_trials);
+        let steps = planned.plan.phases().0;
+        let Some((deferring, last)) =
+            planned.toolchain.without_link(&planned.request(), steps).zip(steps.last())
+        else {
+            return self.observed_or_again(steps);
+        };
+        let mut options = last.command.clone();
+        options.args.pop();
+        let options = Key::of(work_folder::masked(&options.shell_line(), planned.work));
+        match trials.claim(options) {
+            Trial::UnderWay | Trial::Failed => self.observed_or_again(steps),
+            Trial::Passed => self.deferred(&deferring)?.map_or_else(|| self.again(), Ok),
+            Trial::Untried => {
+                let real = planned.build(steps, None)?;
+                let product =
+                    || planned.product().and_then(|file| cache::digest_of_file(file).ok());
+                let Some(expected) =
+                    product().filter(|_| real.report.status == BuildStatus::Accepted)
+                else {
+                    trials.set(options, Trial::Untried);
+                    // A rejection can be stored, if it is observed.
+                    let is_rejected = real.report.status == BuildStatus::Rejected
+                        && self.recording == Recording::Everything;
+                    return if is_rejected {
+                        self.clear().observed_or_again(steps)
+                    } else {
+                        Ok(real.into())
+                    };
+                };
+                let deferred =
+                    self.clear().deferred(&deferring)?.filter(|_| product() == Some(expected));
+                trials.set(options, if deferred.is_some() { Trial::Passed } else { Trial::Failed });
+                deferred.map_or_else(|| self.clear().observed_or_again(steps), Ok)
             }
         }
-        Some(kept)
     }
+
+    /// `None` when observing may be why it went as it did.
+    fn observed(&self, steps: &[Step]) -> Result<Option<Attempt>, Cancelled> {
+        if self.recording != Recording::Everything {
+            return Ok(Some(self.planned.build(steps, None)?.into()));
+        }
+        let mut recorder = Recorder::new(self.cache, self.planned.work, self.planned.plan.scans);
+        let built = self.planned.build(steps, Some(&mut recorder))?;
+        let counts = !recorder.is_disturbed()
+            && matches!(built.report.status, BuildStatus::Accepted | BuildStatus::Rejected);
+        let inputs = recorder.finish(Aspect::Stamp);
+        Ok(counts.then_some(Attempt { built, reused: Reuse::Nothing, inputs }))
+    }
+
+    fn observed_or_again(&self, steps: &[Step]) -> Result<Attempt, Cancelled> {
+        self.observed(steps)?.map_or_else(|| self.again(), Ok)
+    }
+
+    /// Builds as a run without the cache would.
+    fn again(&self) -> Result<Attempt, Cancelled> {
+        Ok(self.clear().planned.build(self.planned.plan.phases().0, None)?.into())
+    }
+
+    fn clear(&self) -> &Self {
+        _ = scratch::empty(self.planned.work).and_then(|()| build::place(&self.planned.plan.files));
+        self
+    }
+
+    /// `None` when anything goes wrong: only the compiler's own link gives its account of that.
+    fn deferred(&self, steps: &[Step]) -> Result<Option<Attempt>, Cancelled> {
+        let Planned { work, toolchain, .. } = self.planned;
+        let mut attempt = match self.observed(steps)? {
+            Some(attempt) if attempt.built.report.status == BuildStatus::Accepted => attempt,
+            unlinked => return Ok(unlinked),
+        };
+        let link = steps.last().and_then(|compile| toolchain.deferred_link(work, &compile.command));
+        let Some((link, before)) = link.zip(Contents::of(work)) else { return Ok(None) };
+        let key = self.key("link", [&link].into_iter(), &before);
+        let (cpu, inputs): (Duration, _) = match key
+            .and_then(|key| self.cache.restore(&key, work, |_| true))
+        {
+            Some(hit) => {
+                attempt.reused = Reuse::Link;
+                (hit.value, attempt.inputs.is_some().then(|| hit.inputs.concat()))
+            }
+            None => {
+                let mut recorder = Recorder::new(self.cache, work, Default::default());
+                let finished = self.planned.spawn_observed(&link, false, Some(&mut recorder))?;
+                if !finished.succeeded() || recorder.is_disturbed() {
+                    return Ok(None);
+                }
+                // A linker does not compare times, so a rebuilt RTL with the same code is the same.
+                let inputs = recorder.finish(Aspect::Contents);
+                key.zip(inputs.clone())
+                    .and_then(|(key, inputs)| self.store(&key, &finished.cpu, &before, inputs));
+                (finished.cpu, inputs)
+            }
+        };
+        attempt.inputs = attempt.inputs.zip(inputs).map(|(compile, link)| [compile, link].concat());
+        attempt.built.cpu += cpu;
+        attempt.built.commands.push(work_folder::command_line(&link, work));
+        attempt.built.binary = self.planned.binary_built();
+        Ok(attempt.built.binary.is_some().then_some(attempt))
+    }
+}
+
+fn environment_digest(environment: Environment) -> Digest {
+    static DIGESTS: std::sync::LazyLock<crate::memo::Memo<Environment, Digest>> =
+        std::sync::LazyLock::new(Default::default);
+    DIGESTS.get(&environment, || {
+        let mut key = Key::default();
+        environment
+            .variables()
+            .iter()
+            .for_each(|(name, value)| _ = key.add_path(name).add_path(value));
+        key.digest()
+    })
 }

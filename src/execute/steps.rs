@@ -99,9 +99,13 @@ impl Planned<'_> {
         }
         let (builds, runs) = self.plan.phases();
         if !builds.is_empty() {
-            builds.iter().for_each(|step| trail.note(&step.command));
             let (built, reused) = self.build_or_reuse(cache)?;
             trail.reused = reused;
+            for line in &built.commands {
+                trail.commands.extend(
+                    super::work_folder::unmasked(line, self.work).into_iter().chain([b'\n']),
+                );
+            }
             let built = trail.built.insert(built);
             if let Some(outcome) =
                 self.after_build(built, || built.output.clone().into()).or_else(|| self.assembly())

@@ -22,7 +22,7 @@ pub fn substrings(
         return Vec::new();
     }
     let needles: Vec<_> = wanted.has.iter().chain(&wanted.lacks).collect();
-    let found = match stream.and_then(|stream| find_all(&needles, stream)) {
+    let found = match stream.and_then(|stream| crate::files::find_all(&needles, stream)) {
         Ok(found) => found,
         Err(error) => return vec![unchecked(&flags.join(" and "), error)],
     };
@@ -34,19 +34,6 @@ pub fn substrings(
         }
     });
     offences.collect()
-}
-
-fn find_all(needles: &[&Vec<u8>], mut stream: impl Read) -> io::Result<Vec<bool>> {
-    let overlap = needles.iter().map(|needle| needle.len()).max().unwrap_or_default();
-    let mut found = vec![false; needles.len()];
-    let mut window = Vec::new();
-    while stream.by_ref().take(256 * 1024).read_to_end(&mut window)? > 0 {
-        for (needle, found) in needles.iter().zip(&mut found) {
-            *found = *found || window.contains_str(needle);
-        }
-        window.drain(..window.len().saturating_sub(overlap));
-    }
-    Ok(found)
 }
 
 /// A diff from the first place where two streams differ, if they do.

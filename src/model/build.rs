@@ -70,6 +70,8 @@ pub struct Built {
     pub binary: Option<Binary>,
     pub cpu: Duration,
     pub longest_step: Duration,
+    /// Those that ran, as lines for the shell, with the worker's folder masked.
+    pub commands: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

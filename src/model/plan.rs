@@ -18,6 +18,11 @@ pub struct Plan {
     pub assembly: Option<PathBuf>,
     /// Made by the `Precompile` steps, and not to be made again.
     pub precompiled: Vec<PathBuf>,
+    /// Extensions of files that the build leaves and the program does not need.
+    pub intermediates: &'static [&'static str],
+    /// The build steps run test code, or use a cache of their own.
+    pub never_cached: bool,
+    pub scans: crate::cache::Scans,
 }
 
 impl Plan {

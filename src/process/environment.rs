@@ -11,12 +11,15 @@ use crate::pattern;
 pub const LOCALE: (&str, &str) = ("LANG", "C.UTF-8");
 
 /// What a command starts from, before its own variables are added.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Environment {
     Inherited,
     /// With a fixed locale, and without the switches that change how a crash is reported.
     Neutral,
-    /// Without the variables that make Slurm's clients pass over some jobs.
+    /// As `Neutral`, and without the variables that only tell one terminal from another. The
+    /// cache's keys hold all the rest, so a new terminal can reuse the builds of an old one.
+    Compiler,
+    /// For Slurm's clients: without the variables that make them pass over some jobs.
     Unfiltered,
 }
 
@@ -28,6 +31,16 @@ impl Environment {
         match self {
             Environment::Inherited => false,
             Environment::Neutral => changes_messages.is_match(name.as_encoded_bytes()),
+            Environment::Compiler => {
+                let names_terminal = pattern!(
+                    r"(?x) ^(?: _ | PWD | OLDPWD | SHLVL | LINES | COLUMNS | COLORTERM | TERM | TERM_\w+ | WINDOWID | WINDOW | STY
+        | GPG_TTY | SSH_(?:CLIENT|CONNECTION|TTY) | XDG_(?:SESSION_ID|ACTIVATION_TOKEN) | DESKTOP_STARTUP_ID
+        | (?:TMUX|ZELLIJ|VTE|GNOME_TERMINAL|KONSOLE|KITTY|ALACRITTY|WEZTERM|GHOSTTY|ITERM|WT|VSCODE)(?:_\w+)?
+        | (?:SHELL_SESSION_ID|STARSHIP_SESSION_KEY|ATUIN_\w+) )$"
+                );
+                Environment::Neutral.withholds(name)
+                    || names_terminal.is_match(name.as_encoded_bytes())
+            }
             Environment::Unfiltered => {
                 pattern!(r"^(SQUEUE|SCANCEL)_").is_match(name.as_encoded_bytes())
             }
@@ -41,7 +54,8 @@ impl Environment {
     }
 
     fn collect(self) -> BTreeMap<OsString, OsString> {
-        let locale = (self == Environment::Neutral).then(|| (LOCALE.0.into(), LOCALE.1.into()));
+        let locale = matches!(self, Environment::Neutral | Environment::Compiler)
+            .then(|| (LOCALE.0.into(), LOCALE.1.into()));
         std::env::vars_os().filter(|(name, _)| !self.withholds(name)).chain(locale).collect()
     }
 }

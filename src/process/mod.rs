@@ -5,6 +5,7 @@ mod cancel;
 mod capture;
 mod command;
 mod environment;
+mod observation;
 mod stopwatch;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -19,6 +20,7 @@ pub use cancel::Cancel;
 pub use capture::Capture;
 pub use command::Command;
 pub use environment::{Environment, LOCALE};
+pub use observation::{Observation, Observer};
 pub use stopwatch::Stopwatch;
 pub use system::{Supervision, allow_open_files};
 
@@ -34,6 +36,8 @@ pub struct Limits<'a> {
     pub memory: Option<u64>,
     /// A folder in which long output is kept whole. Without one, only its ends are kept.
     pub spool: Option<&'a Path>,
+    /// What it leaves running is not ended with it. A site's `sbatch` may keep a connection open.
+    pub spares_background: bool,
 }
 
 impl Limits<'_> {
@@ -146,12 +150,45 @@ pub fn prepare() -> io::Result<(Cancel, Supervision)> {
 }
 
 pub fn run(command: &Command, limits: &Limits, cancel: &Cancel) -> Finished {
+    run_observed(command, limits, cancel, None)
+}
+
+/// Why no process can be observed here, if none can.
+pub fn obstacle_to_observing(cancel: &Cancel) -> Option<String> {
+    if !cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))) {
+        return Some(
+            "what a compiler reads can be observed only on Linux, on x86-64 and AArch64".into(),
+        );
+    }
+    let command = Command::new("/bin/sh", Path::new("/")).args(["-c", ": < /dev/null"]);
+    let limits = Limits { timeout: Some(Duration::from_secs(30)), ..Limits::default() };
+    let mut was_seen = false;
+    let mut observer = |observation| {
+        was_seen |=
+            matches!(observation, Observation::Read(path) if path == Path::new("/dev/null"));
+    };
+    let finished = run_observed(&command, &limits, cancel, Some(&mut observer));
+    let needs = "observing a compiler needs Linux 5.3 and permission to use ptrace and seccomp";
+    match finished.succeeded() {
+        true if was_seen => None,
+        true => Some(format!("{needs}, and a trial saw none of a program's calls")),
+        false => Some(format!("{needs}, and in a trial the program {}", finished.ending)),
+    }
+}
+
+/// Like [`run`], and tells `observer` what the process tree reads and writes.
+pub fn run_observed(
+    command: &Command,
+    limits: &Limits,
+    cancel: &Cancel,
+    observer: Option<Observer>,
+) -> Finished {
     let started = Stopwatch::start();
     let mut output = [Capture::new(limits.spool), Capture::new(limits.spool)];
     let supervised = if cancel.is_triggered() {
         Ok((Ending::Cancelled, Duration::ZERO))
     } else {
-        system::supervise(command, limits, cancel, &mut output)
+        system::supervise(command, limits, cancel, observer, &mut output)
     };
     let (ending, cpu) =
         supervised.unwrap_or_else(|error| (Ending::NotStarted(error.to_string()), Duration::ZERO));
@@ -161,7 +198,11 @@ pub fn run(command: &Command, limits: &Limits, cancel: &Cancel) -> Finished {
 
 /// Runs a tool for its short answer, such as its version.
 pub fn ask(command: &Command, cancel: &Cancel) -> Result<Vec<u8>, String> {
-    let limits = Limits { timeout: Some(Duration::from_secs(30)), ..Limits::default() };
+    ask_within(command, Limits::default(), cancel)
+}
+
+pub fn ask_within(command: &Command, limits: Limits, cancel: &Cancel) -> Result<Vec<u8>, String> {
+    let limits = Limits { timeout: Some(Duration::from_secs(30)), ..limits };
     let finished = run(&command.clone().split_streams(), &limits, cancel);
     if finished.succeeded() {
         return Ok(finished.stdout.start().trim_ascii().to_vec());

@@ -56,8 +56,12 @@ pub fn supervise(
     command: &Command,
     limits: &Limits,
     cancel: &Cancel,
+    observer: Option<super::Observer>,
     output: &mut [Capture; 2],
 ) -> io::Result<(Ending, Duration)> {
+    if observer.is_some() {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
     let (streams, readers) = command.streams()?;
     let mut spawning = std::process::Command::new(&command.program);
     spawning.args(&command.args).current_dir(&command.cwd).env_clear().envs(command.variables());

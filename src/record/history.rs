@@ -22,7 +22,7 @@ struct Latest(Option<Phase>, u32, u64);
 impl History {
     /// Each suite has its own, since ids mean nothing across suites.
     pub fn path(state_folder: &Path, suite: &str) -> PathBuf {
-        state_folder.join(format!("history-{}.json", &cache::hex(&Key::of(suite))[..12]))
+        state_folder.join(format!("history-{}.json", &cache::hex(&Key::of(suite.as_bytes()))[..12]))
     }
 
     pub fn load(path: &Path) -> History {

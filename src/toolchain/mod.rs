@@ -9,14 +9,15 @@ mod output;
 mod set;
 mod tool;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub use set::{Setting, Toolchains, Unavailable, open, programs};
 pub use tool::{Identity, Tool};
 
-use crate::cache::{Digest, Fingerprints, Inputs, Unknowable, Watched};
 use crate::config::Normalizer;
-use crate::model::{BuildReport, HarnessReport, Job, Plan, Prerequisite, Spec, Target, Trace};
+use crate::model::{
+    BuildReport, HarnessReport, Job, Plan, Prerequisite, Spec, Step, Target, Trace,
+};
 use crate::process::{Command, Finished};
 
 /// One job, and the folder that it may write to.
@@ -83,47 +84,14 @@ pub trait Toolchain: Send + Sync {
         finished.excerpt()
     }
 
-    fn caching(&self) -> Option<&dyn Caching> {
-        None
-    }
-}
-
-/// Knows what a toolchain's builds read. When in doubt, the answer is [`Unknowable`].
-pub trait Caching {
-    /// All that is known before the build, apart from the commands themselves.
-    fn inputs(&self, request: &Request, prints: &Fingerprints) -> Result<Inputs, Unknowable>;
-
-    /// Further inputs that the finished build reveals.
-    fn revealed(
-        &self,
-        request: &Request,
-        inputs: &Inputs,
-        report: &BuildReport,
-    ) -> Result<Vec<Watched>, Unknowable>;
-
-    /// Extensions of files that a build leaves and no later step needs.
-    fn intermediates(&self) -> &'static [&'static str];
-
-    /// An option that makes the last compile stop before it links.
-    fn link_deferrer(&self, _: &Request) -> Option<&'static str> {
+    /// The build steps, changed so that the last one stops before it links. The link is then a step
+    /// of its own, which the cache can skip when a rebuilt compiler generates the same code.
+    fn without_link(&self, _: &Request, _steps: &[Step]) -> Option<Vec<Step>> {
         None
     }
 
-    /// The link that such a compile left to do.
-    fn deferred_link(&self, _: &Request) -> Option<Link> {
+    /// The link that `compile` left to do in `work`.
+    fn deferred_link(&self, _work: &Path, _compile: &Command) -> Option<Command> {
         None
     }
-}
-
-pub struct Link {
-    pub command: Command,
-    pub product: PathBuf,
-    pub inputs: Result<LinkInputs, Unknowable>,
-}
-
-pub struct LinkInputs {
-    /// The arguments, the script and the objects in the worker's folder.
-    pub own: Digest,
-    /// The linker, and what it reads or looks for elsewhere.
-    pub shared: Vec<Watched>,
 }

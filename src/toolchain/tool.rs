@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::{Request, Setting};
-use crate::cache::{self, Digest, Fingerprints, Key, Stamp, Unknowable};
+use crate::cache::{self, Key, Stamp};
 use crate::model::{Placement, Plan, Role, Target};
 use crate::process::{self, Cancel, Command, Environment};
 use crate::text;
@@ -29,7 +29,6 @@ pub struct Tool {
     pub identity: Identity,
     pub(super) program: PathBuf,
     pub(super) real_path: PathBuf,
-    pub(super) is_native: bool,
     pub(super) root: PathBuf,
     pub(super) scratch: PathBuf,
     pub(super) test_args: Vec<OsString>,
@@ -37,7 +36,8 @@ pub struct Tool {
     pub(super) cancel: Cancel,
     runner: Vec<OsString>,
     options: Vec<OsString>,
-    stamp: Option<Stamp>,
+    /// How many of the `guarded` files every test uses. The others are compilers that single tests select.
+    own_files: usize,
     /// The files that make up the compiler, as they were when they were first used.
     guarded: Mutex<Vec<(PathBuf, Option<Stamp>)>>,
 }
@@ -58,7 +58,6 @@ impl Tool {
             guarded: Mutex::new(vec![(program.clone(), stamp)]),
             identity,
             program,
-            is_native: is_native(&real_path),
             real_path,
             root: setting.root.into(),
             scratch: setting.scratch.into(),
@@ -67,11 +66,17 @@ impl Tool {
             cancel: setting.cancel.clone(),
             runner: setting.runner.to_vec(),
             options: [&config.opt.0[..], setting.options].concat(),
-            stamp,
+            own_files: 1,
         })
     }
 
-    /// Counts one more file as part of the compiler.
+    /// Counts one more file as part of the compiler. Call it before any test is planned.
+    pub(super) fn add_part(&mut self, path: &Path) {
+        self.guard(path);
+        self.own_files += 1;
+    }
+
+    /// Makes the run notice if this file changes.
     pub(super) fn guard(&self, path: &Path) {
         self.guarded
             .lock()
@@ -93,7 +98,7 @@ impl Tool {
     pub(super) fn command(&self, cwd: &Path) -> Command {
         Command {
             env: self.env.clone(),
-            environment: Environment::Neutral,
+            environment: Environment::Compiler,
             ..Command::new(&self.program, cwd)
         }
     }
@@ -158,15 +163,15 @@ impl Tool {
         program.through(&self.runner)
     }
 
-    /// The compiler's part of a cache key. A script could call anything, so it has none.
-    pub(super) fn fingerprint(&self, prints: &Fingerprints) -> Result<Digest, Unknowable> {
-        if !self.is_native {
-            return Err(Unknowable);
-        }
-        let program = self.program.clone();
-        prints.assume(self.stamp, move || Stamp::of(&program));
-        let environment = cache::environment::digest([self.real_path.as_path()])?;
-        Ok(Key::of((&self.identity.digest, &self.real_path, environment)))
+    /// Changes when the compiler is rebuilt, or a script that is named as part of it.
+    pub fn fingerprint(&self) -> String {
+        let mut key = Key::default();
+        let guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
+        guarded[..self.own_files]
+            .iter()
+            .flat_map(|(_, stamp)| stamp)
+            .for_each(|stamp| stamp.add_to(&mut key));
+        cache::hex(&key.add(&self.identity.digest).digest())
     }
 }
 
@@ -182,13 +187,6 @@ pub(super) fn is_native(program: &Path) -> bool {
             | [0xCA, 0xFE, 0xBA, 0xBE]
     );
     read.is_ok() && elf_pe_or_mach_o
-}
-
-/// A package manager's file, which does not lead to the user's own.
-pub(super) fn is_system(path: &Path) -> bool {
-    ["/usr/include", "/usr/lib", "/usr/lib64", "/lib", "/lib64"]
-        .iter()
-        .any(|folder| path.starts_with(folder))
 }
 
 /// Translates Rust's and Go's names for a system into fpc's, which headers use.

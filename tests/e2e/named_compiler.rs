@@ -157,7 +157,7 @@ fn a_run_is_not_green_if_its_compiler_or_sources_changed() {
         ("echo other > h.inc", [changed, changed]),
     ];
     for (action, [a, b]) in cases {
-        project.expect(&[], &[("a.sh", action, a), ("b.sh", "", b)]);
+        project.expect(&["-j1"], &[("a.sh", action, a), ("b.sh", "", b)]);
     }
 }
 

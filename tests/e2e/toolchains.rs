@@ -133,7 +133,6 @@ fn any_compiler_can_be_described() {
         project.verdicts(),
         ["args.cx PASS run", "d/err_rule.cx PASS expected-fail", "err_own.cx PASS run"]
     );
-    project.run(&[]).exits(0).says("reused 0 of 3");
     project.run(&["--opt=-DFROM_FILE=5"]).exits(1).says("code 5 (expected 4)");
     project.write("other.toml", "\n\n[toolchain.x]\nrun = ['{exee}']");
     project

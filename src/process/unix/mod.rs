@@ -2,6 +2,15 @@
 //! cancel switch.
 
 mod children;
+#[cfg_attr(
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
+    path = "observe/mod.rs"
+)]
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "unobservable.rs"
+)]
+mod observe;
 mod spawn;
 mod strays;
 mod tree;
@@ -17,8 +26,11 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 
+use spawn::Tracing;
+
 use super::{
-    Cancel, Capture, Command, Ending, Limits, MEMORY_CHECK_INTERVAL, Stopwatch, stopwatch,
+    Cancel, Capture, Command, Ending, Limits, MEMORY_CHECK_INTERVAL, Observation, Observer,
+    Stopwatch, stopwatch,
 };
 
 /// While it lives, children are ended even if this process is killed.
@@ -86,17 +98,47 @@ pub fn supervise(
     command: &Command,
     limits: &Limits,
     cancel: &Cancel,
+    observer: Option<Observer>,
     output: &mut [Capture; 2],
 ) -> io::Result<(Ending, Duration)> {
-    let (_ticket, slot) = (strays::Ticket::take(), children::Slot::reserve()?);
+    let _ticket = (!limits.spares_background).then(strays::Ticket::take);
+    let slot = children::Slot::reserve()?;
     let (streams, readers) = command.streams()?;
-    let pid = spawn::spawn(command, streams, &slot)?;
     let mut pipes = Pipes(readers.into_iter().zip(output).collect());
-    let cut_short = watch(pid, &mut pipes, limits, cancel);
-
-    // The child is not reaped yet, so its id cannot have passed to another process.
-    _ = rustix::process::kill_process_group(pid, Signal::KILL);
-    _ = rustix::process::kill_process(pid, Signal::KILL);
+    let mut watch_then_kill = |pid, exit: io::Result<OwnedFd>| {
+        let cut_short = exit.and_then(|exit| watch(pid, &exit, &mut pipes, limits, cancel));
+        // The child is not reaped yet, so its id cannot have passed to another process.
+        if !(limits.spares_background && matches!(cut_short, Ok(None))) {
+            _ = rustix::process::kill_process_group(pid, Signal::KILL);
+        }
+        (pid, cut_short)
+    };
+    let (pid, cut_short) = match observer {
+        None => {
+            let pid = spawn::spawn(command, streams, &slot, Tracing::Off)?;
+            watch_then_kill(pid, exit_notice(pid))
+        }
+        // A stop under ptrace wakes no descriptor, so the observer waits on a thread of its own.
+        Some(observer) => std::thread::scope(|scope| {
+            let ((exit, following), (sender, spawned)) = (io::pipe()?, std::sync::mpsc::channel());
+            let slot = &slot;
+            std::thread::Builder::new().spawn_scoped(scope, move || {
+                observer(Observation::Lookup(command.cwd.clone()));
+                spawn::candidates(command)
+                    .into_iter()
+                    .for_each(|path| observer(Observation::Execute(path)));
+                let pid = spawn::spawn(command, streams, slot, Tracing::Observed);
+                let leader = pid.as_ref().ok().copied();
+                _ = sender.send(pid);
+                if leader.is_some_and(|leader| observe::follow(leader, observer).is_err()) {
+                    observer(Observation::Disturbed);
+                }
+                drop(following);
+            })?;
+            let pid = spawned.recv().map_err(io::Error::other)??;
+            io::Result::Ok(watch_then_kill(pid, Ok(exit.into())))
+        })?,
+    };
     drop(slot);
     let (status, usage) = reap(pid)?;
     pipes.drain()?;
@@ -113,11 +155,11 @@ pub fn supervise(
 /// Collects output until the child exits (`None`) or has to be stopped.
 fn watch(
     pid: Pid,
+    exit: &OwnedFd,
     pipes: &mut Pipes,
     limits: &Limits,
     cancel: &Cancel,
 ) -> io::Result<Option<Ending>> {
-    let exit = exit_notice(pid)?;
     let (started, mut measured) = (Stopwatch::start(), Instant::now());
     loop {
         // One last look when time is up: the runner may have been suspended past the child's exit.

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, WaitOptions};
 
 use super::children::Slot;
+use super::observe;
 use crate::process::command::Streams;
 use crate::process::{Command, stopwatch};
 
@@ -27,12 +28,25 @@ struct Launch<'a> {
     /// Gets the error number if the program cannot be started.
     errors: RawFd,
     slot: &'a Slot,
+    tracing: Tracing,
 }
 
-pub fn spawn(command: &Command, streams: Streams, slot: &Slot) -> io::Result<Pid> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tracing {
+    Off,
+    /// The calling thread must then follow the child with [`observe::follow`].
+    Observed,
+}
+
+pub fn spawn(
+    command: &Command,
+    streams: Streams,
+    slot: &Slot,
+    tracing: Tracing,
+) -> io::Result<Pid> {
     let began = Instant::now();
     loop {
-        match try_spawn(command, &streams, slot) {
+        match try_spawn(command, &streams, slot, tracing) {
             // Until its exec, another worker's child holds a copy of the descriptor through
             // which we wrote this program.
             Err(error)
@@ -46,7 +60,12 @@ pub fn spawn(command: &Command, streams: Streams, slot: &Slot) -> io::Result<Pid
     }
 }
 
-fn try_spawn(command: &Command, streams: &Streams, slot: &Slot) -> io::Result<Pid> {
+fn try_spawn(
+    command: &Command,
+    streams: &Streams,
+    slot: &Slot,
+    tracing: Tracing,
+) -> io::Result<Pid> {
     let c_string = |text: &OsStr| CString::new(text.as_encoded_bytes());
     let pointers =
         |strings: &[CString]| strings.iter().map(|s| s.as_ptr()).chain([ptr::null()]).collect();
@@ -58,8 +77,11 @@ fn try_spawn(command: &Command, streams: &Streams, slot: &Slot) -> io::Result<Pi
     });
     let env: Vec<_> = env.collect::<Result<_, _>>()?;
     let (mut error_reader, error_writer) = io::pipe()?;
+    let missing = || io::Error::other(format!("{} is not on PATH", command.program.display()));
     let launch = Launch {
-        program: c_string(locate(command)?.as_os_str())?,
+        program: c_string(
+            std::path::absolute(candidates(command).pop().ok_or_else(missing)?)?.as_os_str(),
+        )?,
         cwd: c_string(command.cwd.as_os_str())?,
         args: pointers(&args),
         env: pointers(&env),
@@ -70,7 +92,10 @@ fn try_spawn(command: &Command, streams: &Streams, slot: &Slot) -> io::Result<Pi
         ],
         errors: error_writer.as_raw_fd(),
         slot,
+        tracing,
     };
+    // The child must find the filter ready.
+    observe::filter();
     let pid = {
         let _not_suspended = stopwatch::suspended();
         start(&launch)?
@@ -85,18 +110,22 @@ fn try_spawn(command: &Command, streams: &Streams, slot: &Slot) -> io::Result<Pi
     Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(number)))
 }
 
-/// A bare name is looked up on the child's own `PATH`.
-pub fn locate(command: &Command) -> io::Result<PathBuf> {
+/// Each place where the program is looked for, in order. A bare name is on the child's own `PATH`.
+pub fn candidates(command: &Command) -> Vec<PathBuf> {
     if command.program.as_os_str().as_encoded_bytes().contains(&b'/') {
-        return Ok(command.program.clone());
+        return vec![command.cwd.join(&command.program)];
     }
-    let path = command.variables().find(|(name, _)| *name == "PATH").map(|(_, path)| path);
-    which::which_in(&command.program, path, &command.cwd).map_err(|_| {
-        io::Error::new(
-            io::ErrorKind::NotFound,
-            format!("{} is not on PATH", command.program.display()),
-        )
-    })
+    let path = command.variables().filter(|(name, _)| *name == "PATH");
+    let folders = path.flat_map(|(_, path)| std::env::split_paths(path));
+    let mut candidates: Vec<_> =
+        folders.map(|folder| command.cwd.join(folder).join(&command.program)).collect();
+    candidates
+        .truncate(candidates.iter().position(|path| is_runnable(path)).map_or(0, |at| at + 1));
+    candidates
+}
+
+fn is_runnable(path: &std::path::Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok() && path.is_file()
 }
 
 fn start(launch: &Launch) -> io::Result<Pid> {
@@ -140,7 +169,12 @@ extern "C" fn in_child(launch: *mut c_void) -> c_int {
         if (0..).zip(launch.streams).all(|(number, stream)| libc::dup2(stream, number) >= 0)
             && libc::chdir(launch.cwd.as_ptr()) == 0
         {
-            libc::execve(launch.program.as_ptr(), launch.args.as_ptr(), launch.env.as_ptr());
+            let (program, args, env) =
+                (launch.program.as_ptr(), launch.args.as_ptr(), launch.env.as_ptr());
+            match launch.tracing {
+                Tracing::Off => _ = libc::execve(program, args, env),
+                Tracing::Observed => observe::exec_observed(observe::filter(), program, args, env),
+            }
         }
         let number = io::Error::last_os_error().raw_os_error().unwrap_or(libc::EINVAL);
         libc::write(launch.errors, (&raw const number).cast(), size_of::<c_int>());

@@ -1,16 +1,13 @@
 //! Any compiler or interpreter that `testtool.toml` describes.
 
-mod caching;
 mod output;
 mod rustc_json;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
-use super::{Caching, NoPlan, Request, Tool, Toolchain, tool};
-use crate::cache::{Digest, Unknowable};
+use super::{NoPlan, Request, Tool, Toolchain, tool};
 use crate::config::{Normalizer, Placeholder, Template, ToolchainConfig};
 use crate::memo::Memo;
 use crate::model::{BuildReport, Goal, Plan, Role, Target};
@@ -23,8 +20,6 @@ pub struct Configured {
     config: ToolchainConfig,
     /// The folder of `testtool.toml`.
     base: PathBuf,
-    installation: OnceLock<Result<Digest, Unknowable>>,
-    has_precompiled_header: Memo<PathBuf, bool>,
     /// By the options of a job.
     targets: Memo<Vec<OsString>, Target>,
 }
@@ -50,16 +45,9 @@ impl Configured {
         words
             .map(|word| base.join(word))
             .filter(|path| path.is_file())
-            .for_each(|path| tool.guard(&path));
-        let (has_precompiled_header, targets) = Default::default();
-        let mut configured = Configured {
-            tool,
-            config,
-            base: base.into(),
-            installation: OnceLock::new(),
-            has_precompiled_header,
-            targets,
-        };
+            .for_each(|path| tool.add_part(&path));
+        let mut configured =
+            Configured { tool, config, base: base.into(), targets: Memo::default() };
         configured.tool.identity.target = configured.target_with(configured.tool.run_options());
         Ok(configured)
     }
@@ -180,7 +168,7 @@ impl Toolchain for Configured {
                 "toolchain {name} has no {{opts}} to take the options"
             )));
         }
-        let mut plan = Plan::default();
+        let mut plan = Plan { intermediates: &["d"], ..Plan::default() };
         let executable = self.tool.executable(request);
         let run = match &self.config.run {
             Some(run) => self.command(run, request, folder),
@@ -235,9 +223,5 @@ impl Toolchain for Configured {
 
     fn normalizers(&self) -> &[Normalizer] {
         self.config.normalize.as_deref().unwrap_or_default()
-    }
-
-    fn caching(&self) -> Option<&dyn Caching> {
-        Some(self)
     }
 }

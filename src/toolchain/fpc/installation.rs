@@ -8,16 +8,8 @@ use crate::text;
 
 #[derive(Debug, Default)]
 pub struct Installation {
-    /// The program that really compiled, as it names itself.
-    pub compiler: Option<PathBuf>,
-    pub own_folder: Option<PathBuf>,
-    pub configs: Vec<PathBuf>,
     pub unit_folders: Vec<PathBuf>,
-    pub include_folders: Vec<PathBuf>,
     pub library_folders: Vec<PathBuf>,
-    pub object_folders: Vec<PathBuf>,
-    /// The linker and the assembler.
-    pub utilities: Vec<PathBuf>,
     pub works: bool,
 }
 
@@ -40,14 +32,8 @@ impl Installation {
                 let path: PathBuf = path.components().collect();
                 (!path.starts_with(&probe_folder)).then_some(path)
             };
-            found.compiler = found.compiler.take().or(after("Compiler: "));
-            found.own_folder = found.own_folder.take().or(after("Using executable path: "));
-            found.configs.extend(after("Reading options from file "));
             found.unit_folders.extend(after("Using unit path: "));
-            found.include_folders.extend(after("Using include path: "));
             found.library_folders.extend(after("Using library path: "));
-            found.object_folders.extend(after("Using object path: "));
-            found.utilities.extend(after("Using util ").or(after("Using assembler: ")));
         })?;
         Ok(found)
     }

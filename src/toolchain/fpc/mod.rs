@@ -1,12 +1,10 @@
 //! Free Pascal and its forks.
 
-mod caching;
 mod installation;
 mod link;
 pub mod output;
 pub mod patch;
 mod plan;
-mod reach;
 mod selection;
 mod upstream;
 
@@ -18,9 +16,10 @@ use patch::Patch;
 use selection::{Selected, Selectors};
 use upstream::Upstream;
 
-use super::{Caching, NoPlan, Request, Setting, Tool, Toolchain, tool};
+use super::{NoPlan, Request, Setting, Tool, Toolchain, tool};
+use crate::cache::Scans;
 use crate::memo::Memo;
-use crate::model::{BuildReport, Placement, Plan, Role, Target};
+use crate::model::{BuildReport, Form, Placement, Plan, Role, Step, Target};
 use crate::process::{self, Command, Environment, Finished, Limits};
 use crate::text;
 
@@ -46,7 +45,6 @@ pub struct Fpc {
     skips_folder_cache: bool,
     patch: Patch,
     upstream: Option<Upstream>,
-    known: caching::Known,
 }
 
 impl Fpc {
@@ -75,7 +73,6 @@ impl Fpc {
             skips_folder_cache: is_native && cfg!(target_os = "linux"),
             patch: setting.fpc.patch.clone(),
             upstream: None,
-            known: caching::Known::default(),
         };
         fpc.try_patch()?;
         if let Some(root) = &setting.fpc.upstream_root {
@@ -113,7 +110,7 @@ impl Fpc {
         let path = folder.path().join("probe.pp");
         std::fs::write(&path, source)?;
         let timeout = Some(std::time::Duration::from_secs(30));
-        let limits = Limits { timeout, memory: None, spool: Some(&self.tool.scratch) };
+        let limits = Limits { timeout, spool: Some(&self.tool.scratch), ..Limits::default() };
         Ok(process::run(&command(folder.path()).arg(path), &limits, &self.tool.cancel))
     }
 
@@ -178,7 +175,9 @@ impl Toolchain for Fpc {
             );
             return Err(NoPlan::Unsupported(why));
         }
-        let mut plan = Plan::default();
+        // To see whether a folder exists, fpc scans the one above it, which may hold other tests.
+        let scans = if self.is_script { Scans::KeepEverything } else { Scans::KeepNamesAndKinds };
+        let mut plan = Plan { intermediates: &["o", "a", "ppu", "res"], scans, ..Plan::default() };
         self.plan_build(request, &mut plan)
             .map_err(|error| NoPlan::Unsupported(error.to_string()))?;
         let cwd = if self.upstream.is_some() { request.work } else { request.job.case.folder() };
@@ -203,8 +202,19 @@ impl Toolchain for Fpc {
         output::is_banner(line).then(Vec::new)
     }
 
-    fn caching(&self) -> Option<&dyn Caching> {
-        Some(self)
+    fn without_link(&self, request: &Request, steps: &[Step]) -> Option<Vec<Step>> {
+        let Request { job, spec, .. } = request;
+        let links_a_program =
+            job.case.form == Form::Program && !spec.goal.wants_rejection() && spec.passes.is_none();
+        let mut steps = (links_a_program && !self.is_script && self.target(request).os == "linux")
+            .then(|| steps.to_vec())?;
+        let args = &mut steps.last_mut()?.command.args;
+        args.insert(args.len() - 1, "-Cn".into());
+        Some(steps)
+    }
+
+    fn deferred_link(&self, work: &Path, compile: &Command) -> Option<Command> {
+        link::take_script(work, compile)
     }
 }
 

@@ -94,6 +94,7 @@ impl Fpc {
                 let suffix = tool::executable_suffix(&self.tool.identity.target.os);
                 let program = Command::new(named_after(work, &earlier.path, "", suffix), work);
                 plan.push(Role::Prepare, self.tool.through_runner(program));
+                plan.never_cached = true;
             }
         }
         for unit in &spec.precompile {

@@ -13,7 +13,7 @@ use build_cache::BuildCache;
 use super::{NoPlan, Request, Tool, Toolchain, tool};
 use crate::cache::{self, Key};
 use crate::model::{BuildReport, Ends, ExpectedText, Form, Goal, HarnessReport, Plan, Role, Work};
-use crate::process::{Command, Finished};
+use crate::process::{Command, Environment, Finished};
 
 pub struct Mvm(Tool);
 pub struct Go {
@@ -44,8 +44,8 @@ impl Go {
         digest.add(&tool.identity.digest);
         for name in ["compile", "asm", "link"] {
             let path = Path::new(tools).join(name).with_extension(std::env::consts::EXE_EXTENSION);
-            tool.guard(&path);
-            digest.add(cache::digest_of_file(&path).ok());
+            tool.add_part(&path);
+            digest.add(cache::digest_of_file(&path).unwrap_or_default());
         }
         tool.identity.digest = cache::hex(&digest.digest());
         let cache = BuildCache::open(go_cache.as_ref(), &tool.identity.digest)
@@ -89,7 +89,8 @@ fn identify(mut tool: Tool) -> Result<Tool, String> {
 /// `test -v` on a folder. With nothing to run, that only compiles it.
 fn plan_package(tool: &Tool, request: &Request, mut command: Command) -> Result<Plan, NoPlan> {
     let job = request.job;
-    let mut plan = Plan::default();
+    let mut plan = Plan { never_cached: true, ..Plan::default() };
+    command.environment = Environment::Neutral;
     if job.work == Work::File {
         plan.push(Role::Compile, command.args(["-run", "^$"]));
         return Ok(plan);
@@ -169,7 +170,11 @@ impl Toolchain for Go {
             let command = command.arg("test").args(format).args(["-count=1", "."]);
             return plan_package(tool, request, command.args(self.options(request)));
         }
-        let mut plan = Plan { products: vec![tool.executable(request)], ..Plan::default() };
+        let mut plan = Plan {
+            products: vec![tool.executable(request)],
+            never_cached: true,
+            ..Plan::default()
+        };
         let build = command.args(["build", "-o"]).arg(&plan.products[0]);
         plan.push(Role::Compile, build.args(self.options(request)).arg(&case.path));
         let program = Command::new(&plan.products[0], case.folder());

@@ -1,21 +1,16 @@
 //! Mettle: built programs, `@test` functions and traced functions.
 
-mod caching;
 pub mod output;
 
-use std::io;
-use std::path::PathBuf;
-use std::sync::OnceLock;
-
-use super::{Caching, NoPlan, Request, Tool, Toolchain, tool};
-use crate::cache::{Digest, Unknowable};
+use super::{NoPlan, Request, Tool, Toolchain, tool};
 use crate::model::{BuildReport, BuildStatus, Form, HarnessReport, Plan, Role, Trace, Work};
 use crate::pattern;
 use crate::process::{Command, Finished};
+use std::io;
+use std::path::PathBuf;
 
 pub struct Mettle {
     tool: Tool,
-    installation: OnceLock<Result<Digest, Unknowable>>,
 }
 
 impl Mettle {
@@ -23,7 +18,7 @@ impl Mettle {
         let target = output::read_version(&tool.ask(&["--version"])?);
         tool.identity.target =
             target.ok_or("its --version does not name a version and a target")?;
-        Ok(Mettle { tool, installation: OnceLock::new() })
+        Ok(Mettle { tool })
     }
 
     /// The places where Mettle looks for `stdlib` or `runtime`.
@@ -58,7 +53,7 @@ impl Toolchain for Mettle {
     fn plan(&self, request: &Request) -> Result<Plan, NoPlan> {
         let Request { job, spec, .. } = *request;
         let (source, options) = (&job.case.path, self.tool.options(request));
-        let mut plan = Plan::default();
+        let mut plan = Plan { intermediates: &["o"], ..Plan::default() };
         if job.work != Work::File {
             // All of them, always: its filter takes one substring, and each takes no time.
             let command = self.command().arg("test").arg(source).args(options);
@@ -103,9 +98,5 @@ impl Toolchain for Mettle {
 
     fn read_trace(&self, trace: &Trace, finished: &Finished) -> Result<String, String> {
         output::read_trace(trace, finished)
-    }
-
-    fn caching(&self) -> Option<&dyn Caching> {
-        Some(self)
     }
 }

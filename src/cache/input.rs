@@ -1,0 +1,86 @@
+//! A path that a build depended on, and what was there.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Stamp;
+use super::key::{self, Key};
+use crate::files;
+
+/// How much of a path counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Aspect {
+    /// Whether it exists, what it links to, and a file's stamp. The stamp counts even when the
+    /// contents are the same, since a compiler may compare the times of files.
+    Stamp,
+    /// As `Stamp`, but a file counts by its contents.
+    Contents,
+    /// The names in a directory.
+    Entries,
+}
+
+/// A relative path counts from the temporary folder of the run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Input {
+    pub path: PathBuf,
+    pub aspect: Aspect,
+    pub state: u64,
+}
+
+impl Aspect {
+    /// A digest of what is at `path` now. Listings leave out what testtool itself writes.
+    pub fn state_of(self, path: &Path, own_files: &[PathBuf]) -> u64 {
+        let mut key = Key::default();
+        if self == Aspect::Entries {
+            let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+            let entries = entries.filter(|entry| !own_files.contains(&entry.path()));
+            let mut entries: Vec<_> = entries
+                .map(|entry| {
+                    (
+                        entry.file_name(),
+                        entry.file_type().ok().map(|kind| (kind.is_dir(), kind.is_symlink())),
+                    )
+                })
+                .collect();
+            entries.sort();
+            for (name, kind) in entries {
+                key.add_path(name).add(
+                    kind.map_or([2, 2], |(is_dir, is_link)| [u8::from(is_dir), u8::from(is_link)]),
+                );
+            }
+            return key::short(&key.digest());
+        }
+        let metadata = match std::fs::symlink_metadata(path) {
+            Ok(link) if link.is_symlink() => {
+                key.add_path(std::fs::read_link(path).unwrap_or_default());
+                std::fs::metadata(path)
+            }
+            metadata => metadata,
+        };
+        match metadata {
+            Err(error) => _ = key.add_number(error.raw_os_error().unwrap_or_default() as u64),
+            Ok(metadata) => {
+                key.add_number(files::mode(&metadata).into());
+                match self {
+                    Aspect::Contents if metadata.is_file() => {
+                        _ = key.add(key::digest_of_file(path).unwrap_or_default())
+                    }
+                    // A directory of this run is a new one in the next.
+                    Aspect::Contents => {}
+                    _ => Stamp::from_metadata(path, &metadata)
+                        .iter()
+                        .for_each(|stamp| stamp.add_to(&mut key)),
+                }
+            }
+        }
+        key::short(&key.digest())
+    }
+}
+
+impl Input {
+    /// Looks at the path again. It must be absolute.
+    pub fn now(&self) -> Input {
+        Input { state: self.aspect.state_of(&self.path, &[]), ..self.clone() }
+    }
+}

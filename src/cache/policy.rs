@@ -1,0 +1,101 @@
+//! Decides what is worth recording. Observing costs time, which only a later run pays back.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use crate::process::{self, Cancel};
+use crate::{files, limits};
+
+const COMPILERS_REMEMBERED: usize = 64;
+/// A compiler none of whose first builds could be stored is not observed for the rest of the run.
+const MOST_FAILED_TRIES: u32 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recording {
+    /// A first run, as in CI, may be the only one.
+    Nothing,
+    /// The compiler is new, and will probably be rebuilt again. Its links may stay the same.
+    Links,
+    Everything,
+}
+
+/// Whether a run is known to be followed by others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlook {
+    Unknown,
+    /// The first run of `--watch`, which also has to learn what to watch.
+    Repeated,
+}
+
+pub struct Policy {
+    file: PathBuf,
+    outlook: Outlook,
+    /// The compilers of earlier runs, the latest first.
+    earlier: Vec<String>,
+    this_run: Mutex<ThisRun>,
+    obstacle: OnceLock<Option<String>>,
+}
+
+#[derive(Default)]
+struct ThisRun {
+    compilers: BTreeSet<String>,
+    /// `None` once a build of that compiler has been stored.
+    failed_tries: HashMap<String, Option<u32>>,
+}
+
+impl Policy {
+    pub(super) fn load(folder: &Path, outlook: Outlook) -> Policy {
+        let file = folder.join("compilers");
+        let listed = files::read(&file, limits::CONFIG).unwrap_or_default();
+        let earlier = String::from_utf8_lossy(&listed).lines().map(String::from).collect();
+        Policy { file, outlook, earlier, this_run: Mutex::default(), obstacle: OnceLock::new() }
+    }
+
+    fn this_run(&self) -> MutexGuard<'_, ThisRun> {
+        self.this_run.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `compiler` is a fingerprint that changes when the compiler is rebuilt.
+    pub fn recording(&self, compiler: &str) -> Recording {
+        self.this_run().compilers.insert(compiler.into());
+        match self.outlook {
+            Outlook::Repeated => Recording::Everything,
+            _ if self.earlier.iter().any(|earlier| earlier == compiler) => Recording::Everything,
+            _ if self.earlier.is_empty() => Recording::Nothing,
+            _ => Recording::Links,
+        }
+    }
+
+    pub fn should_observe(&self, compiler: &str, cancel: &Cancel) -> bool {
+        let has_given_up = self
+            .this_run()
+            .failed_tries
+            .get(compiler)
+            .is_some_and(|tries| *tries >= Some(MOST_FAILED_TRIES));
+        !has_given_up
+            && self.obstacle.get_or_init(|| process::obstacle_to_observing(cancel)).is_none()
+    }
+
+    pub fn note_stored(&self, compiler: &str) {
+        self.this_run().failed_tries.insert(compiler.into(), None);
+    }
+
+    pub fn note_unstored(&self, compiler: &str) {
+        if let Some(tries) = self.this_run().failed_tries.entry(compiler.into()).or_insert(Some(0))
+        {
+            *tries += 1;
+        }
+    }
+}
+
+impl Drop for Policy {
+    fn drop(&mut self) {
+        let latest = std::mem::take(&mut self.this_run().compilers);
+        let older = self.earlier.iter().filter(|compiler| !latest.contains(*compiler));
+        let all: Vec<_> = latest.iter().chain(older).take(COMPILERS_REMEMBERED).cloned().collect();
+        if all != self.earlier {
+            _ = std::fs::write(&self.file, all.join("\n"));
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Stands in for the observer on systems that have none.
+
+use std::ffi::c_char;
+use std::io;
+
+use rustix::process::Pid;
+
+use crate::process::Observer;
+
+pub fn filter() {}
+
+/// # Safety
+/// It does nothing, so the start of the command fails.
+pub unsafe fn exec_observed(
+    _: (),
+    _: *const c_char,
+    _: *const *const c_char,
+    _: *const *const c_char,
+) {
+}
+
+pub fn follow(_: Pid, _: Observer) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
