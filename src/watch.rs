@@ -3,7 +3,7 @@
 //! It compares the files' stamps at intervals. Unlike change notifications, that also works when
 //! a directory is replaced, on network file systems, and for files scattered over the disk.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -44,7 +44,7 @@ pub struct ChangeWatcher {
     tests: Stamps,
     tools: States,
     /// What the builds read outside the test directory, such as the RTL or a backend.
-    inputs: BTreeSet<PathBuf>,
+    inputs: BTreeMap<PathBuf, Aspect>,
     /// How many runs in a row have ended with one of those changed.
     reruns_for_inputs: u8,
     digests: HashMap<PathBuf, (Option<Stamp>, Option<Digest>)>,
@@ -90,17 +90,33 @@ impl ChangeWatcher {
     /// Also watches what the latest run's builds read, from the state in which they read it.
     pub fn add_inputs(&mut self, inputs: Vec<Input>) {
         let Scope { suite, outputs, .. } = &self.scope;
-        for input in inputs
-            .into_iter()
-            .filter(|input| !input.path.starts_with(&suite.root) && !outputs.contains(&input.path))
+        let is_scanned = |path: &Path| {
+            path.strip_prefix(&suite.root)
+                .is_ok_and(|id| !is_hidden_or_backup(&crate::text::path(id)))
+        };
+        // Logs and editors' files come and go in the directories above the tests.
+        let is_noise = |input: &Input| {
+            outputs.contains(&input.path)
+                || (input.aspect == Aspect::Entries
+                    && dunce::canonicalize(&input.path)
+                        .is_ok_and(|path| suite.root.starts_with(path)))
+        };
+        for input in inputs.into_iter().filter(|input| !is_scanned(&input.path) && !is_noise(input))
         {
-            let state = match input.aspect {
-                Aspect::Stamp => input.state,
-                _ if input.now() == input => Aspect::Stamp.state_of(&input.path, &[]),
-                _ => 0,
+            let (aspect, state) = match input.aspect {
+                Aspect::Contents if input.now() == input => {
+                    (Aspect::Stamp, Aspect::Stamp.state_of(&input.path, &[]))
+                }
+                Aspect::Contents => (Aspect::Stamp, 0),
+                aspect => (aspect, input.state),
             };
-            self.tools.entry(input.path.clone()).or_insert(state);
-            self.inputs.insert(input.path);
+            // Of a directory that was both looked up and listed, the listing is watched.
+            if self.inputs.get(&input.path).is_none_or(|watched| *watched < aspect)
+                && !self.scope.tools.contains(&input.path)
+            {
+                self.tools.insert(input.path.clone(), state);
+                self.inputs.insert(input.path, aspect);
+            }
         }
     }
 
@@ -114,12 +130,13 @@ impl ChangeWatcher {
                     && self.has_new_contents(path)
             };
             let is_tool =
-                |path: &PathBuf| self.reruns_for_inputs == 0 || !self.inputs.contains(path);
+                |path: &PathBuf| self.reruns_for_inputs == 0 || !self.inputs.contains_key(path);
             if differing(&self.tools, &tools).any(is_tool)
                 || differing(&self.tests, &tests).any(is_edited_source)
             {
-                self.reruns_for_inputs +=
-                    u8::from(differing(&self.tools, &tools).any(|path| self.inputs.contains(path)));
+                self.reruns_for_inputs += u8::from(
+                    differing(&self.tools, &tools).any(|path| self.inputs.contains_key(path)),
+                );
                 return true;
             }
         }
@@ -134,7 +151,8 @@ impl ChangeWatcher {
         let changed: Vec<_> = differing(&self.tests, &tests).collect();
         let cases = if changed.is_empty() { Vec::new() } else { suite.discover(|_| true).cases };
         let named: Vec<_> = cases.iter().flat_map(|case| case.named_files()).collect();
-        let input_changed = differing(&self.tools, &tools).any(|path| self.inputs.contains(path));
+        let input_changed =
+            differing(&self.tools, &tools).any(|path| self.inputs.contains_key(path));
         let tool_changed =
             differing(&self.tools, &tools).any(|path| self.scope.tools.contains(path));
         self.reruns_for_inputs =
@@ -204,9 +222,10 @@ impl ChangeWatcher {
         let listed = suite.list_files().into_par_iter();
         let watched =
             listed.filter(|(id, path)| !is_hidden_or_backup(id) && !outputs.contains(path));
-        let tools: Vec<_> = tools.iter().chain(&self.inputs).collect();
+        let tools: Vec<_> =
+            tools.iter().map(|path| (path, &Aspect::Stamp)).chain(&self.inputs).collect();
         let tools =
-            tools.into_par_iter().map(|path| (path.clone(), Aspect::Stamp.state_of(path, &[])));
+            tools.into_par_iter().map(|(path, aspect)| (path.clone(), aspect.state_of(path, &[])));
         let stamps = (watched.map(|(_, path)| stamp(path)).collect(), tools.collect());
         self.interval = SHORTEST_INTERVAL.max(began.elapsed() * BUSY_SHARE);
         stamps

@@ -170,9 +170,7 @@ impl Cache {
 
     fn note_inputs(&self, inputs: &[Input], are_no_outputs: bool) {
         let Some(met) = &self.inputs_met else { return };
-        let files = inputs
-            .iter()
-            .filter(|input| input.path.is_absolute() && input.aspect != Aspect::Entries);
+        let files = inputs.iter().filter(|input| input.path.is_absolute());
         met.lock()
             .unwrap_or_else(PoisonError::into_inner)
             .extend(files.map(|input| (input.clone(), are_no_outputs)));

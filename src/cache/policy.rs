@@ -73,7 +73,7 @@ impl Policy {
             .failed_tries
             .get(compiler)
             .is_some_and(|tries| *tries >= Some(MOST_FAILED_TRIES));
-        !has_given_up
+        (!has_given_up || self.outlook == Outlook::Repeated)
             && self.obstacle.get_or_init(|| process::obstacle_to_observing(cancel)).is_none()
     }
 

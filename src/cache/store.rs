@@ -78,7 +78,14 @@ impl Store {
         if product.name.components().count() > 1 {
             std::fs::create_dir_all(files::folder_of(&restored))?;
         }
-        link_or_copy(&stored, &restored)?;
+        // A program may write to its data files, so each needs to be its own. A new copy of an
+        // executable could not be started while another worker's child still held it open.
+        if product.executable {
+            link_or_copy(&stored, &restored)?;
+        } else {
+            std::fs::copy(&stored, &restored)?;
+            upkeep::mark_used(&File::open(&stored)?);
+        }
         let file = File::open(&restored)?;
         let digest = blake3::Hasher::new().update_reader(&file)?.finalize();
         if hex(digest.as_bytes()) != product.digest

@@ -132,6 +132,10 @@ impl ToolchainConfig {
         self.compile.as_ref().or(self.run.as_ref())?.first()?.literal()
     }
 
+    pub fn takes_extension(&self, extension: &str) -> bool {
+        self.extensions().is_some_and(|extensions| extensions.iter().any(|own| own == extension))
+    }
+
     pub(super) fn extensions(&self) -> Option<Vec<String>> {
         let plain = |extension: &String| extension.trim_start_matches('.').to_ascii_lowercase();
         self.extensions.as_ref().map(|extensions| extensions.iter().map(plain).collect())

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::{Cancelled, Planned, build};
 use crate::cache::Stamp;
 use crate::judge::Part;
-use crate::model::{BuildStatus, Job, Outcome, Phase, Placement, Reason, Spec, TestCase, Verdict};
+use crate::model::{
+    BuildReport, BuildStatus, Job, Outcome, Phase, Placement, Reason, Spec, TestCase, Verdict,
+};
 use crate::{files, scratch, text};
 
 /// Invalid in any language that testtool is likely to meet, also for a preprocessor.
@@ -40,31 +42,32 @@ impl Planned<'_> {
     /// A command that only checks a source leaves no file. Its success is evidence if it can fail.
     fn rejects_nonsense(&self) -> Result<bool, Cancelled> {
         let case = &self.job.case;
-        let answer = self.executor.rejects_nonsense.get(
-            &(case.language.name.clone(), case.path.is_dir()),
-            || {
-                let path =
-                    self.work.join("nonsense").join(case.path.file_name().unwrap_or_default());
-                let targets = if case.path.is_dir() {
-                    let sources = files::entries(&case.path)
-                        .filter(|file| case.language.extensions.contains(&files::extension(file)));
-                    sources.filter_map(|file| Some(path.join(file.file_name()?))).collect()
-                } else {
-                    vec![path.clone()]
-                };
-                let write = |to| Placement::Write { to, contents: NONSENSE.into() };
-                build::place(&targets.into_iter().map(write).collect::<Vec<_>>()).ok()?;
-                let job = self.variation(TestCase {
-                    path,
-                    spec: Some(Spec::default()),
-                    ..TestCase::clone(case)
-                });
-                let planned = self.executor.plan(&job, self.work).ok()?;
-                let status = planned.build(planned.plan.phases().0, None).ok()?.report.status;
-                Some(status != BuildStatus::Accepted)
-            },
-        );
+        let answer = self
+            .executor
+            .rejects_nonsense
+            .get(&(case.language.name.clone(), case.path.is_dir()), || {
+                Some(self.compile_nonsense()?.status != BuildStatus::Accepted)
+            });
         if self.executor.cancel.is_triggered() { Err(Cancelled) } else { Ok(answer == Some(true)) }
+    }
+
+    /// Compiles a file of nonsense in place of the test, with only the options of the run.
+    fn compile_nonsense(&self) -> Option<BuildReport> {
+        let case = &self.job.case;
+        let path = self.work.join("nonsense").join(case.path.file_name().unwrap_or_default());
+        let targets = if case.path.is_dir() {
+            let sources = files::entries(&case.path)
+                .filter(|file| case.language.extensions.contains(&files::extension(file)));
+            sources.filter_map(|file| Some(path.join(file.file_name()?))).collect()
+        } else {
+            vec![path.clone()]
+        };
+        let write = |to| Placement::Write { to, contents: NONSENSE.into() };
+        build::place(&targets.into_iter().map(write).collect::<Vec<_>>()).ok()?;
+        let job =
+            self.variation(TestCase { path, spec: Some(Spec::default()), ..TestCase::clone(case) });
+        let planned = self.executor.plan(&job, self.work).ok()?;
+        Some(planned.build(planned.plan.phases().0, None).ok()?.report)
     }
 
     /// Turns the failures that are not about this test into ones that nothing can excuse.
@@ -85,6 +88,17 @@ impl Planned<'_> {
                 }
                 Some(Reason::Refused(why)) if run_is_at_fault => {
                     outcome.reasons[0] = Reason::RefusedRunOption(std::mem::take(why));
+                }
+                // An error without a position that another source gets too is about the options.
+                Some(Reason::Rejected(error) | Reason::UnnamedError(error))
+                    if error.line.is_none()
+                        && self.toolchain.tool().has_run_options(self.job)
+                        && self
+                            .compile_nonsense()
+                            .is_some_and(|other| other.errors().any(|same| same == error)) =>
+                {
+                    outcome.reasons[0] =
+                        Reason::RefusedRunOption(std::mem::take(&mut error.message));
                 }
                 _ => {}
             }

@@ -92,7 +92,9 @@ impl Planned<'_> {
         let Some((key, before)) = key.zip(before) else { return Ok((built, reused)) };
         let is_about_the_source = match built.report.status {
             BuildStatus::Accepted => built.binary.is_some() || self.plan.products.is_empty(),
-            BuildStatus::Rejected => !built.in_precompile,
+            BuildStatus::Rejected => {
+                !built.in_precompile && built.report.errors().all(|error| error.line.is_some())
+            }
             _ => false,
         };
         let stored = inputs
@@ -261,6 +263,13 @@ fn environment_digest(environment: Environment) -> Digest {
             .variables()
             .iter()
             .for_each(|(name, value)| _ = key.add_path(name).add_path(value));
+        // A compiler inherits these too, and reads them without opening a file.
+        let inherited =
+            crate::pattern!(r"(?m)^(?:Umask:|Max (?:cpu time|\w+ size|address space)).*");
+        for file in ["/proc/self/status", "/proc/self/limits"] {
+            let listing = std::fs::read(file).unwrap_or_default();
+            inherited.find_iter(&listing).for_each(|line| _ = key.add(line.as_bytes()));
+        }
         key.digest()
     })
 }

@@ -35,9 +35,11 @@ pub fn read(source: &[u8]) -> GoFile {
     for (index, token) in lexer::tokens(source, &syntax).enumerate() {
         if token.is_comment() {
             if !group.continues_with(&token, index) {
-                file.near_misses.extend(
-                    group.near_miss(pattern!(r"(?m)\A\s*(Unordered output|Output|Error):")),
-                );
+                let is_unread = |text: &[u8]| match example {
+                    Some(_) => resembles_marker(text, &["output"]),
+                    None => pattern!(r"\A\s*((Unordered output|Output):|Error:\n)").is_match(text),
+                };
+                file.near_misses.extend(group.near_miss(is_unread));
             }
             group.add(token, index, previous.as_ref());
             continue;
@@ -60,9 +62,13 @@ pub fn read(source: &[u8]) -> GoFile {
                 // An example runs only if the last comment in it gives its output.
                 if let Some((name, start)) = example.take_if(|_| depth == 0)
                     && group.last_index > start
-                    && pattern!(r"(?i)^\s*(unordered )?output:").is_match(&group.text())
                 {
-                    file.tests.push(text::one_line(name));
+                    if pattern!(r"(?i)^\s*(unordered )?output:").is_match(&group.text()) {
+                        file.tests.push(text::one_line(name));
+                    } else {
+                        file.near_misses
+                            .extend(group.near_miss(|text| resembles_marker(text, &["output"])));
+                    }
                     group.comments.clear();
                 }
             }
@@ -75,14 +81,25 @@ pub fn read(source: &[u8]) -> GoFile {
     match file.marker {
         Some(Marker::Skip(_)) => file.near_misses.clear(),
         Some(_) => {}
+        None if file.tests.is_empty() => file
+            .near_misses
+            .extend(group.near_miss(|text| resembles_marker(text, &["output", "error"]))),
         None => {
-            let resembles = pattern!(
-                r"(?m)\A\s*(?i:(unordered )?(outputs?|ouput|errors?))\s*(:|$)|^\s*(Output|Error):"
-            );
-            file.near_misses.extend(group.near_miss(resembles));
+            file.near_misses.extend(group.near_miss(|text| resembles_marker(text, &["output"])))
         }
     }
     file
+}
+
+/// The comment begins with one of `words`, give or take a letter, or a line of it does exactly.
+fn resembles_marker(comment: &[u8], words: &[&str]) -> bool {
+    let is_near = |written: &[u8], distance| {
+        let written = text::brief(written).to_lowercase();
+        words.iter().any(|word| strsim::damerau_levenshtein(&written, word) <= distance)
+    };
+    let first = pattern!(r"(?m)\A\s*(?i:unordered )?(\w+)[ \t]*(?::|$|\d)").captures(comment);
+    let mut later = pattern!(r"(?m)^\s*(Output|Error):").captures_iter(comment);
+    first.is_some_and(|found| is_near(&found[1], 1)) || later.any(|found| is_near(&found[1], 0))
 }
 
 /// `Testing` is no test; `Test`, `TestX` and `Test_x` are.
@@ -115,10 +132,10 @@ impl<'a> CommentGroup<'a> {
             && self.comments.last().is_some_and(|last| comment.line <= last.last_line + reach)
     }
 
-    fn near_miss(&self, resembles: &regex::bytes::Regex) -> Option<Finding> {
+    fn near_miss(&self, resembles: impl Fn(&[u8]) -> bool) -> Option<Finding> {
         let message = "this expectation is not read; make it the last comment, and begin it with \
         `Output:` or `Error:` on a line of its own";
-        let first = self.comments.first().filter(|_| resembles.is_match(&self.text()))?;
+        let first = self.comments.first().filter(|_| resembles(&self.text()))?;
         Some(Finding::error(first.line, message))
     }
 
@@ -186,6 +203,24 @@ mod tests {
         }
         assert_eq!(read(b"#!/usr/bin/env mvm\npackage main\n// Output:\n// a").marker, None);
         assert_eq!(read(b"func main() {}\n// Output:\n// a").marker, None);
+    }
+
+    #[test]
+    fn an_example_that_would_never_run_is_reported() {
+        let misses = |code: &str| {
+            read(format!("package p\nfunc TestA() {{}}\n{code}").as_bytes()).near_misses.len()
+        };
+        for comment in ["// Ouput: 2", "// Output 2", "// prints\n// Output: 2"] {
+            assert_eq!(
+                misses(&format!("func ExampleA() {{\n{comment}\n}}\n// Next.")),
+                1,
+                "{comment}"
+            );
+        }
+        assert_eq!(
+            misses("// Error: returns the message.\nfunc TestB() {\n// Error: must be nil\n}"),
+            0
+        );
     }
 
     #[test]

@@ -49,7 +49,7 @@ pub struct Reading {
     pub findings: Vec<Finding>,
     /// Nothing in or about the file says that it is a test, apart from its form.
     pub unmarked: bool,
-    /// Its own header has flags, which make it a test whatever a rule says.
+    /// It has flags or annotations of its own, which make it a test whatever a rule says.
     pub has_flags: bool,
 }
 
@@ -161,6 +161,8 @@ fn interpret(
     annotations: Annotations,
 ) -> Reading {
     let native::Header { flags: own, mut findings, has_flags } = header;
+    let has_flags =
+        has_flags || !annotations.diagnostics.is_empty() || !annotations.checks.is_empty();
     let mut flags = source.rule_flags.clone();
     if annotations.expect_error() {
         flags.retain(|flag| !flag.key.sets_goal());

@@ -23,17 +23,29 @@ pub fn read(source: &[u8], syntax: &Syntax, vocabulary: &Vocabulary) -> Header {
     let Some(last_percent) = source.rfind_byte(b'%') else { return reader.header };
     let has_shebang = source.starts_with(b"#!") && !source.starts_with(b"#![");
     let mut before_code = true;
-    for token in lexer::tokens(source, syntax).take_while(|t| t.span.start <= last_percent) {
-        if token.kind == Kind::Directive || (token.line == 1 && has_shebang) {
+    // Adjacent line comments are read as one, since a value may have been meant to go on.
+    let (mut comment, mut lines) = (Vec::new(), 0..0);
+    for token in lexer::tokens(source, syntax) {
+        if token.span.start > last_percent && !(before_code && token.line == lines.end) {
+            break;
+        } else if token.line == 1 && has_shebang {
             continue;
+        } else if token.kind == Kind::Directive {
+            reader.check_unread(&token);
         } else if !token.is_comment() {
             before_code = false;
-        } else if !before_code {
-            reader.check_comment_in_code(&token);
-        } else if !super::annotations::is_annotation(&token) {
-            reader.read_comment(without_decoration(token.body), token.line);
+        } else if !before_code || super::annotations::is_annotation(&token) {
+            reader.check_unread(&token);
+        } else {
+            if token.kind != Kind::LineComment || token.line != lines.end {
+                reader.read_comment(&std::mem::take(&mut comment), lines.start);
+                lines.start = token.line;
+            }
+            comment.extend(without_decoration(token.body).iter().chain(b"\n"));
+            lines.end = if token.kind == Kind::LineComment { token.line + 1 } else { 0 };
         }
     }
+    reader.read_comment(&comment, lines.start);
     reader.header
 }
 
@@ -59,15 +71,34 @@ impl Reader<'_> {
         self.header.findings.push(Finding::error(line, message));
     }
 
-    /// After the first code, only a comment that begins with a flag is taken for a header.
-    fn check_comment_in_code(&mut self, comment: &Token) {
-        let first = without_decoration(comment.body).fields().find(|word| *word != b"*");
-        let Some(word) = first.and_then(|word| FlagWord::at(word.strip_prefix(b"%")?)) else {
-            return;
-        };
-        if (word.meant().is_some() || word.has_value) && !self.ignores(&word) {
-            let name = text::brief(word.name);
-            self.error(comment.line, format!("%{name} is not read here; move it above the code"));
+    /// Reports a flag in a place where none is read. In the middle of a sentence it is prose.
+    fn check_unread(&mut self, comment: &Token) {
+        for (text, line) in comment.body.lines().zip(comment.line..) {
+            let words: Vec<_> =
+                without_decoration(text).fields().filter(|word| *word != b"*").collect();
+            let is_flag = |(index, written): (usize, &&[u8])| {
+                let word = FlagWord::at(written.strip_prefix(b"%")?)?;
+                let is_exact = flags::named(word.name).is_some_and(|info| {
+                    info.is_in(Dialect::Testtool) && word.name == info.name.as_bytes()
+                });
+                let is_meant = match index {
+                    0 if line == comment.line => word.meant().is_some() || word.has_value,
+                    0 => is_exact,
+                    _ => {
+                        is_exact
+                            && (word.has_value
+                                || (index + 1 == words.len()
+                                    && written.len() == word.name.len() + 1))
+                    }
+                };
+                (is_meant && !self.ignores(&word)).then(|| text::brief(word.name))
+            };
+            if let Some(name) = words.iter().enumerate().find_map(is_flag) {
+                return self.error(
+                    line,
+                    format!("%{name} is not read here; move it to a comment above the code"),
+                );
+            }
         }
     }
 
@@ -110,7 +141,9 @@ impl Reader<'_> {
 
     /// Reports a flag that is unknown, or hidden in a longer word. Quoted prose and URLs are exempt.
     fn check_prose(&mut self, word: &[u8], next: Option<&[u8]>, line: u32) {
-        if word.starts_with(b"\"") && word.rfind_byte(b'"') > Some(0) || word.contains_str("://") {
+        if word.starts_with(b"\"") && word.rfind_byte(b'"') > Some(0)
+            || (word.contains_str("://") && !word.starts_with(b"%"))
+        {
             return;
         }
         if word == b"%"
@@ -191,6 +224,11 @@ fn flag(info: &flags::FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag,
         _ if has_odd_quotes => format!(
             "%{name} needs its whole text in quotes, and no \\ before those inside: %{name}=\"no \"x\" here\""
         ),
+        _ if matches!(info.key, Key::StdoutLacks | Key::CheckbinLacks)
+            && matches!(written, [b'\'', .., b'\'']) =>
+        {
+            format!("%{name} would search for the single quotes too; use double quotes")
+        }
         Value::None if value.is_some() => format!("%{name} takes no value; write %{name}"),
         Value::Required(_) if unquoted.trim_ascii().is_empty() => {
             format!("%{name} needs a value, such as {}", info.example())
@@ -227,7 +265,10 @@ fn lost_word(flag: &Flag, following: &[(&[u8], u32)], vocabulary: &Vocabulary) -
         Key::Args | Key::Env | Key::Trace if adjoins => quoted_with(next),
         Key::CheckbinHas | Key::CheckbinLacks if adjoins => listed(),
         key if key.is_text() && adjoins => quoted_with(next),
-        key if key.is_text() && next_line == flag.line && next.starts_with(b"\"") => {
+        key if (key.is_text() || matches!(key, Key::CheckbinHas | Key::CheckbinLacks))
+            && next_line <= flag.line + 1
+            && next.starts_with(b"\"") =>
+        {
             lost(next, format!("%{name} again before it"))
         }
         Key::Cpu | Key::SkipCpu | Key::Target | Key::SkipTarget

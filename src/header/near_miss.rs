@@ -25,20 +25,23 @@ pub fn in_comment(comment: &Token, syntax: &Syntax) -> Option<Finding> {
 }
 
 fn resembles_diagnostic(line: &[u8]) -> bool {
-    line.contains(&b'~')
-        && pattern!(
-            r"(?:^|//|#|--)[\s/*!]*(?:\[[\w,]+\])?~\S*?\s*(?:ERROR|WARN|NOTE|HINT|HELP|(?i:error|warning)\b)"
-        )
-        .is_match(line)
+    line.iter().any(|byte| b"~^".contains(byte))
+    && pattern!(
+        r"(?x) (?:^|//|\#|--) [\s/*!]* (?:\[[\w,]+\])? ~\S*?\s* (?:ERROR|WARN|NOTE|HINT|HELP|(?i:error|warning)(?:$|[^\w(]))
+             | ^~\s*(?:\^+\s|[A-Z]{3,}\[|[a-z]+(?:\ [a-z]+)+\s*$)
+             | ^\s*\^+\s*(?:ERROR|WARNING)\b"
+    )
+    .is_match(line)
 }
 
 fn resembles_check(line: &[u8]) -> bool {
-    if !line.contains(&b'H') && !line.contains_str("CK") && !line.contains_str("-") {
+    if !line.contains(&b'H') && !line.contains_str("CK") && !line.contains(&b'-') {
         return false;
     }
     let directive = pattern!(
         r"(?x) \bCHECK (?:[-_\ ]?[A-Z0-9]+|-[a-z]+)* (?:\{\w+\})? \s*:
-        | ^[\s/*!]* CHECK (?:-[A-Z]+|\s|;|$)
+        | ^[\s/*!]* CHECK (?:-[A-Z]+|NEXT\b|NOT\b|\s|;|$)
+           | ^[\s/*!]* RUN: .* --check-prefix
         | ^[\s/*!]* [A-Z][A-Z0-9_-]*-(?:NEXT|NOT|SAME|LABEL|DAG|EMPTY):
         | ^[\s/*!]* (?i:check-(?:next|not|same|label|dag|empty)):"
     );

@@ -18,17 +18,25 @@ impl OwnName {
     pub fn new<'a>(
         source: &Path,
         folders: &[&[u8]],
-        mut checks: impl Iterator<Item = &'a [u8]>,
+        checks: impl Iterator<Item = &'a [u8]>,
     ) -> OwnName {
         let file_name = source.file_name().unwrap_or_default().as_encoded_bytes();
-        if checks.any(|check| check.contains_str(file_name)) {
+        let checks: Vec<_> = checks.collect();
+        if checks.iter().any(|check| check.contains_str(file_name)) {
             return OwnName(None);
         }
         let stem = source.file_stem().unwrap_or_default().as_encoded_bytes();
         // Binaries pack strings without separators. A short name needs its word boundaries.
         let edge = if stem.len() < 4 { r"\b" } else { "" };
+        let names_stem = checks
+            .iter()
+            .any(|check| check.to_ascii_lowercase().contains_str(stem.to_ascii_lowercase()));
         let (stem, file_name) = (literal(stem), literal(file_name));
-        let file = format!(r"{file_name}{edge}|{stem}\.[os]\b");
+        let mut file = format!(r"{file_name}{edge}|{stem}\.[os]\b");
+        if !names_stem {
+            // A module that is named after its file gives that name to its symbols and sections.
+            _ = write!(file, r"|(?i:{stem}_?\$|\${stem}\b|\bn_{stem}\b)");
+        }
         let own_folder = files::folder_of(source).as_os_str().as_encoded_bytes();
         let mut folders: Vec<_> = folders.iter().copied().chain([own_folder]).collect();
         folders.retain(|folder| folder.len() > 1);

@@ -8,6 +8,12 @@ use crate::{pattern, text};
 
 pub fn ending(ends: &Ends, finished: &Finished) -> Option<Outcome> {
     let ending = finished.ending.clone();
+    if ending == Ending::Exited(127)
+        && let Some(found) = pattern!(r"\A[^\n]*: (error while loading shared libraries: .*)")
+            .captures(&finished.excerpt())
+    {
+        return Some(not_started(&Ending::NotStarted(text::brief(&found[1]))));
+    }
     let phase = match (&ending, ends) {
         (Ending::Exited(code), Ends::WithCode(expected)) if code == expected => return None,
         (Ending::Exited(0), Ends::WithError(_)) => {

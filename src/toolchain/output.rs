@@ -35,8 +35,10 @@ pub fn is_crash_report(line: &[u8]) -> bool {
         | ^\S+:\d+:\d+:\ runtime\ error:                                    # UBSan
         | ^\S+:\ \S+:\d+:\ .*Assertion\ .*\ failed\.$ | ^Assertion\ failed:  # C
         | ^(?:terminate\ called\ |libc\+\+abi:\ terminating)
-        | (?:^|:\ |\d\ )(?:Segmentation\ fault|Aborted|Bus\ error|Illegal\ instruction)(?:\ \(core\ dumped\))?$
-        | ^[\s+|]*(?:Exception\ Group\ )?Traceback\ \(most\ recent\ call\ last\) | ^Fatal\ Python\ error
+        | (?:^|:\ |\d\ )(?:Segmentation\ fault|Aborted|Bus\ error|Illegal\ instruction|Floating\ point\ exception)(?:\ \(core\ dumped\))?$
+        | ^Killed$ | ^\S+:\ line\ \d+:\ +\d+\ (?:Segmentation|Aborted|Bus|Illegal|Floating|Killed)  # shells
+        | ^(?:Can't|Undefined\ subroutine|Not\ an?\ \w+\ reference|Illegal\ division)\ .*at\ .*\ line\ \d+.*\.$  # Perl
+        | Traceback\ \(most\ recent\ call\ last\):$ | ^Fatal\ Python\ error
         | ^Exception\ in\ thread\ " | ^An\ exception\ has\ occurred\ in\ the\ compiler
         | ^\s+at\ [\w$.<>/@]+\((?:[\w$]+\.\w+(?::\d+)?|Native\ Method|Unknown\ Source)\)$  # Java
         | ^\s{4}at\ .*\.[cm]?[jt]s:\d+:\d+\)?(?:\ \{)?$ | ^\s{4}at\ .*\bnode:\w+ | ^Node\.js\ v\d

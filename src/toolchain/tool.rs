@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Request, Setting};
 use crate::cache::{self, Key, Stamp};
-use crate::model::{Placement, Plan, Role, Target};
+use crate::model::{Job, Placement, Plan, Role, Target};
 use crate::process::{self, Cancel, Command, Environment};
 use crate::text;
 
@@ -110,6 +110,11 @@ impl Tool {
     /// The options of the whole run.
     pub(super) fn run_options(&self) -> &[OsString] {
         &self.options
+    }
+
+    /// Whether the run or the job's variant gives the compiler any option.
+    pub fn has_run_options(&self, job: &Job) -> bool {
+        !self.options.is_empty() || job.variant.is_some()
     }
 
     /// The options of the run and of the job's variant.

@@ -226,3 +226,33 @@ fn nothing_excuses_a_test_that_could_not_be_judged() {
     project.run(&["--opt=-O1", "--baseline=known"]).exits(0);
     assert_eq!(project.verdicts(), ["bug.pp XFAIL run", "own.pp FAIL compile"]);
 }
+
+#[test]
+fn an_option_that_is_refused_late_is_no_rejection() {
+    let project = Project::with(&[]).configured(
+        "[toolchain.rustc]\nopt = '-Cprofile-use=nope'\n[toolchain.fpc]\nopt = '-OWall'",
+    );
+    let cases = [
+        ("fail.rs", "// %FAIL\nfn main() {}", "FAIL compile"),
+        ("xfail.rs", "// %XFAIL\nfn main() {}", "FAIL compile"),
+        ("fail.pp", "{ %FAIL } begin end.", "FAIL compile"),
+    ];
+    project.expect(&["--baseline=known", "--update-baseline"], &cases).exits(2);
+    assert!(cases.iter().all(|(id, ..)| project.result(id)["untried"] == true));
+}
+
+#[test]
+fn a_program_whose_library_is_missing_could_not_be_judged() {
+    let project = Project::with(&[]).configured("[toolchain.cc]");
+    project.write("f.c", "int f(void) { return 0; }");
+    project.tool("cc", &["-shared", "-fPIC", "f.c", "-o", "libf.so"]);
+    let source = "// %RESULT=127 %OPT=\"-L. -lf\"\nint f(void); int main(void) { return f(); }";
+    project.expect(&[], &[("a.c", source, "FAIL environment")]);
+}
+
+#[test]
+fn a_complaint_of_vet_is_no_rejection() {
+    let source = "// %FAIL\npackage p\nimport (\"fmt\"; \"testing\")\nfunc TestA(t *testing.T) { fmt.Printf(\"%d\", \"s\") }";
+    let project = Project::with(&[("p/p_test.go", source)]);
+    project.run(&["--go=go"]).exits(1).says("expected compilation to fail");
+}

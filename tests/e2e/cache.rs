@@ -380,3 +380,24 @@ fn a_damaged_store_is_a_miss_and_a_full_one_is_trimmed() {
     let files = fs::read_dir(project.root.join(".testtool/cache/files")).unwrap().flatten();
     assert!(files.map(|file| file.metadata().unwrap().len()).sum::<u64>() <= 600 * 1024);
 }
+
+#[test]
+fn restored_files_with_equal_contents_stay_separate() {
+    let build = r#"echo 'echo x > "$0.out"; test -s "$0.in"' > "$1"; : > "$1.in"; : > "$1.out""#;
+    let project = with_script(Project::with(&[("a.sh", build)]), "");
+    project.run(&[]).exits(1);
+    (0..4).for_each(|_| _ = project.run(&[]).exits(1));
+    project.test("a.sh", build.replace("echo x > \"$0.out\"; ", ""));
+    assert_eq!(settle(&project, &[], 1), ["a.sh FAIL run"]);
+}
+
+#[test]
+fn another_stack_limit_or_umask_is_another_build() {
+    let project = with_script(Project::with(&[("a.sh", "echo : > \"$1\"")]), "");
+    settle(&project, &[], 1);
+    for setting in ["ulimit -s 4001", "umask 073"] {
+        let script = format!("{setting}; \"$0\" | grep 'reused 0 of 1'");
+        project.tool("sh", &["-c", &script, env!("CARGO_BIN_EXE_testtool")]);
+    }
+    project.tool("sh", &["-c", "\"$0\" | grep 'reused 1 of 1'", env!("CARGO_BIN_EXE_testtool")]);
+}

@@ -93,6 +93,25 @@ fn later_rules_and_own_flags_make_a_test_of_a_helper() {
         ("ruled.pp", FAILS, "PASS compile"),
         ("own.pp", "{ %FAIL } begin end.", "FAIL compile"),
         ("typo.pp", "{ %FIAL } begin end.", "FAIL header"),
+        ("check.pp", "begin end. // CHECK: a", "FAIL output"),
     ];
     project.expect(&[], &cases);
+}
+
+#[test]
+fn a_units_own_name_neither_meets_nor_breaks_a_check() {
+    let unit = |name: &str, header: &str| {
+        format!(
+            "{header}\nunit {name}; interface procedure P; implementation procedure P; begin end; end."
+        )
+    };
+    Project::with(&[]).expect(
+        &[],
+        &[
+            ("zebra_v.pp", &unit("zebra_v", "{ %CHECKBIN_HAS=zebra }"), "FAIL checkbin"),
+            ("uses_imul.pp", &unit("uses_imul", "{ %CHECKASM }\n// CHECK: IMUL"), "FAIL checkasm"),
+            ("no_secret.pp", &unit("no_secret", "{ %CHECKBIN_LACKS=secret }"), "PASS compile"),
+            ("named.pp", &unit("named", "{ %CHECKASM }\n// CHECK: NAMED_$$_P"), "PASS compile"),
+        ],
+    );
 }

@@ -107,3 +107,22 @@ fn it_follows_a_replaced_directory_and_a_newly_configured_compiler() {
     project.script("shell", "exit 6");
     watching.until("code 6");
 }
+
+#[test]
+fn every_file_and_listing_that_a_build_read_is_watched() {
+    let source = "#include \"../inc/a.h\"\n#include \".gen/b.h\"\nint main(void) { return A + B; }";
+    let project = Project::with(&[("a.c", source), (".gen/b.h", "#define B 0"), ("b.sh", "cat parts/* > \"$1\"")])
+        .configured("[toolchain.cc]\n[toolchain.sh]\nextensions = ['sh']\ncompile = ['sh', '{source}', '{exe}']\nrun = ['sh', '{exe}']");
+    project.write("inc/a.h", "#define A 0");
+    project.write("parts/a", ":\n");
+    let watching = Watching::start(&project, &[]);
+    for (file, contents, code) in [
+        ("inc/a.h", "#define A 3", 3),
+        ("testfiles/.gen/b.h", "#define B 2", 5),
+        ("parts/b", "exit 9", 9),
+    ] {
+        watching.until("watching");
+        project.write(file, contents);
+        watching.until(&format!("code {code}"));
+    }
+}

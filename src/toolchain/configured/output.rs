@@ -62,7 +62,10 @@ impl Reader<'_> {
             return note(&mut self.signs.crash, line);
         }
         match self.diagnostic(line) {
-            Some(found) if found.line.is_some() && !ends_with_system_error(line) => {
+            Some(_) if lacks_system_header(line) => note(&mut self.signs.broken, line),
+            Some(found)
+                if found.line.is_some() && (is_quoted(line) || !ends_with_system_error(line)) =>
+            {
                 self.signs.report.add(found)
             }
             _ if output::is_environment_fault(line) || output::is_linker_complaint(line) => {
@@ -80,13 +83,20 @@ impl Reader<'_> {
     }
 
     fn is_crash(&self, line: &[u8]) -> bool {
-        let internal_error = pattern!(r"(?i)^(?:\S.*?[:)\]] )??internal compiler error");
-        let is_quoted = || pattern!(r#"error: (#error|static.assert)"#).is_match(line);
+        let internal_error = pattern!(
+            r"(?i)^(?:\S.*?[:)\]] )??internal compiler error|^(?:[^\s:]+: )?internal error\b"
+        );
+        // Python prints no traceback for a module that it cannot parse.
+        let is_python_frame = || {
+            pattern!(r#"^  File ".*\.py", line \d+"#).is_match(line)
+                && !self.config.takes_extension("py")
+        };
         let own = match &self.config.crash_pattern {
             Some(pattern) => pattern.0.is_match(line),
-            None => internal_error.is_match(line) && !is_quoted(),
+            None => internal_error.is_match(line) && !is_quoted(line),
         };
-        own || (self.speaker == Speaker::Compiler && output::is_crash_report(line))
+        own || (self.speaker == Speaker::Compiler
+            && (output::is_crash_report(line) || is_python_frame()))
     }
 
     fn diagnostic(&self, line: &[u8]) -> Option<Diagnostic> {
@@ -124,6 +134,19 @@ impl Reader<'_> {
             });
         }
     }
+}
+
+/// The message is the test's own text.
+fn is_quoted(line: &[u8]) -> bool {
+    pattern!(r"error: (#error|static.assert)").is_match(line)
+}
+
+/// One of the system's headers includes another that is not installed.
+fn lacks_system_header(line: &[u8]) -> bool {
+    pattern!(
+        r"^/usr/(?:include|lib)/\S+ fatal error: .*(?:No such file or directory|file not found)$"
+    )
+    .is_match(line)
 }
 
 /// gcc gives a failed write the position that it had reached in the source.
@@ -165,6 +188,12 @@ mod tests {
             "terminate called after throwing an instance of 'std::out_of_range'",
             "Segmentation fault (core dumped)",
             "Traceback (most recent call last):",
+            "Compiling... Traceback (most recent call last):",
+            "  File \"/src/backend.py\", line 3",
+            "Can't call method \"foo\" on an undefined value at ./mycc line 1.",
+            "mycc: internal error: unreachable",
+            "Floating point exception (core dumped)",
+            "./wrap: line 2:  1234 Killed                  mycc \"$@\"",
             "Exception in thread \"main\" java.lang.NullPointerException",
             "\tat my.Parser.next(Parser.java:12)",
             "    at Object.<anonymous> (/src/c.js:1:6)",
@@ -197,6 +226,11 @@ mod tests {
             ("usage: mycc [-h] source", "Refused"),
             ("a.c:5:1: fatal error: error writing to /tmp/a.s: No space left on device", "Broken"),
             ("./wrap: 2: mycc: not found", "Broken"),
+            (
+                "/usr/include/stdio.h:27:10: fatal error: bits/a.h: No such file or directory",
+                "Broken",
+            ),
+            ("a.c:1:2: error: #error cannot open: File too large", "Rejected"),
             ("a.o: undefined reference to `f'\ncollect2: error: ld returned 1", "LinkFailed"),
         ];
         for (printed, expected) in cases {

@@ -47,7 +47,7 @@ pub fn rendered(line: &[u8]) -> Option<String> {
 #[derive(Default)]
 pub struct Reader {
     errors_without_place: Vec<Diagnostic>,
-    /// rustc closes with "aborting due to" only if it got past its options.
+    /// rustc closes with "aborting due to" unless it could not parse its options.
     read_the_source: bool,
 }
 
@@ -80,7 +80,8 @@ impl Reader {
     pub fn finish(self, signs: &mut Signs) {
         for error in self.errors_without_place {
             if self.read_the_source {
-                signs.report.add(error);
+                // Only errors about the source have a code.
+                signs.report.add(Diagnostic { must_be_named: error.code.is_empty(), ..error });
             } else {
                 note(&mut signs.refusal, error.message.as_bytes());
             }

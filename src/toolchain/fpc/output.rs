@@ -35,7 +35,10 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
             Severity::Error => match kind_of_error(message, diagnostic.line.is_some()) {
                 Error::OfTheSource => {
                     // An installation that lacks a unit gives the same message as a misspelt name.
-                    let must_be_named = message.starts_with(b"Can't find unit ");
+                    // A syntax error at the very end of a file has no position.
+                    let is_placed = diagnostic.line.is_some()
+                        || pattern!(r"^(Syntax error|Unexpected end of file)").is_match(message);
+                    let must_be_named = message.starts_with(b"Can't find unit ") || !is_placed;
                     signs.report.add(Diagnostic { must_be_named, ..diagnostic })
                 }
                 Error::Summary if message.starts_with(b"There were ") => counted_errors = true,
@@ -124,7 +127,7 @@ fn kind_of_error(message: &[u8], has_place: bool) -> Error {
             | Unsupported\ target | Unable\ to\ open\ file | Unknown\ codepage | Option\ "
             | You\ (?:can\ not\ use\ both|must\ use) | The\ (?:selected\ FPU|feature)
             | Nested\ response | In\ options\ file | No\ source\ file | Subtarget
-            | Feature\ switches | .*can't\ be\ executed )"#
+            | Feature\ switches | Specify\ a\ whole\ program | .*can't\ be\ executed )"#
     );
     let starts = |start: &str| message.starts_with_str(start);
     if starts("Compilation aborted") || (starts("There were ") && message.ends_with_str("stopping"))

@@ -126,8 +126,19 @@ impl Toolchain for Mvm {
         Ok(plan)
     }
 
-    fn read_build(&self, _: &Request, code: i32, finished: &Finished) -> io::Result<BuildReport> {
-        Ok(output::read_mvm(code, finished))
+    fn read_build(
+        &self,
+        request: &Request,
+        code: i32,
+        finished: &Finished,
+    ) -> io::Result<BuildReport> {
+        let (mut report, case) = (output::read_mvm(code, finished), &request.job.case);
+        // A program can print what looks like a compile error, and exit 1.
+        let has_run = case.form != Form::Package && !finished.stdout.start().is_empty();
+        for error in &mut report.diagnostics {
+            error.must_be_named |= has_run || !case.folder().join(&error.file).exists();
+        }
+        Ok(report)
     }
 
     fn read_harness(&self, finished: &Finished) -> io::Result<HarnessReport> {
@@ -165,9 +176,9 @@ impl Toolchain for Go {
                 // Lets a folder without a `go.mod` be tested.
                 command = command.env("GO111MODULE", "auto");
             }
-            // `-count=1` keeps Go from answering with a remembered verdict.
+            // `-count=1` keeps Go from answering with a remembered verdict. vet is no part of the compiler.
             let format = (request.job.work != Work::File).then_some("-json");
-            let command = command.arg("test").args(format).args(["-count=1", "."]);
+            let command = command.arg("test").args(format).args(["-count=1", "-vet=off", "."]);
             return plan_package(tool, request, command.args(self.options(request)));
         }
         let mut plan = Plan {
