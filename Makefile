@@ -12,7 +12,8 @@ test:
 # Starts a two-node Slurm cluster in a network namespace of its own. Linux only.
 test-slurm:
 	@scripts/need fpc slurmctld slurmd sbatch munged ip
-	scripts/with-slurm-cluster cargo test --locked --offline --test slurm -- --ignored --test-threads=1
+	scripts/with-slurm-cluster cargo test --locked --offline --test slurm -- --ignored --test-threads=1 --skip node_is_killed
+	scripts/with-slurm-cluster cargo test --locked --offline --test slurm -- --ignored node_is_killed
 
 bench:
 	@scripts/need fpc cc lit

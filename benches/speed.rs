@@ -48,7 +48,7 @@ struct Suite {
 }
 
 impl Suite {
-    /// Fifty tests to a folder, each with the `RUN` line that makes lit do what testtool does.
+    /// Fifty tests to a directory, each with the `RUN` line that makes lit do what testtool does.
     fn generate(count: usize, source: fn(usize) -> String) -> Suite {
         let suite =
             Suite { root: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), count };

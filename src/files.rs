@@ -11,7 +11,7 @@ use crate::{limits, text};
 const STAGED_PREFIX: &str = ".testtool-new-";
 
 /// Opens a regular file of at most `limit` bytes. The error leaves naming the file to the caller.
-pub fn open(path: &Path, limit: u64) -> io::Result<(std::fs::File, u64)> {
+pub(crate) fn open(path: &Path, limit: u64) -> io::Result<(std::fs::File, u64)> {
     // Asked before opening, because opening a named pipe blocks.
     let metadata = std::fs::metadata(path)?;
     if !metadata.is_file() {
@@ -23,7 +23,7 @@ pub fn open(path: &Path, limit: u64) -> io::Result<(std::fs::File, u64)> {
     Ok((std::fs::File::open(path)?, metadata.len()))
 }
 
-pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let (file, size) = open(path, limit)?;
     let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(limit).read_to_end(&mut bytes)?;
@@ -31,7 +31,7 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Reads a file that people edit, without its byte-order mark.
-pub fn read_edited(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
+pub(crate) fn read_edited(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
     let bytes = read(path, limit).with_context(|| format!("cannot read {}", path.display()))?;
     if text::is_utf16(&bytes) {
         bail!("{} is saved as UTF-16; save it as UTF-8", path.display());
@@ -40,7 +40,7 @@ pub fn read_edited(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
 }
 
 /// Says for each needle whether a stream of any length contains it.
-pub fn find_all(needles: &[&Vec<u8>], mut stream: impl Read) -> io::Result<Vec<bool>> {
+pub(crate) fn find_all(needles: &[&Vec<u8>], mut stream: impl Read) -> io::Result<Vec<bool>> {
     let overlap = needles.iter().map(|needle| needle.len()).max().unwrap_or_default();
     let mut found = vec![false; needles.len()];
     let mut window = Vec::new();
@@ -53,17 +53,17 @@ pub fn find_all(needles: &[&Vec<u8>], mut stream: impl Read) -> io::Result<Vec<b
     Ok(found)
 }
 
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+pub(crate) fn directory_of(path: &Path) -> &Path {
+    path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// The extension in lower case, or nothing.
-pub fn extension(path: &Path) -> String {
+pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
 
 /// Unix's file type and permission bits; 0 elsewhere.
-pub fn mode(_metadata: &std::fs::Metadata) -> u32 {
+pub(crate) fn mode(_metadata: &std::fs::Metadata) -> u32 {
     #[cfg(unix)]
     return std::os::unix::fs::PermissionsExt::mode(&_metadata.permissions());
     #[cfg(windows)]
@@ -71,13 +71,13 @@ pub fn mode(_metadata: &std::fs::Metadata) -> u32 {
 }
 
 /// The new contents of a file, written beside it and not yet in its place.
-pub struct Staged {
+pub(crate) struct Staged {
     file: NamedTempFile,
     target: PathBuf,
 }
 
 impl Staged {
-    pub fn write(
+    pub(crate) fn write(
         target: &Path,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> anyhow::Result<Staged> {
@@ -87,10 +87,10 @@ impl Staged {
             if target.exists() && !target.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
             }
-            std::fs::create_dir_all(folder_of(&target))?;
+            std::fs::create_dir_all(directory_of(&target))?;
             let file = tempfile::Builder::new()
                 .prefix(STAGED_PREFIX)
-                .make_in(folder_of(&target), |path| std::fs::File::create_new(path))?;
+                .make_in(directory_of(&target), |path| std::fs::File::create_new(path))?;
             // The lock tells `clear_abandoned` that the writer is alive.
             _ = file.as_file().try_lock();
             let mut writer = BufWriter::with_capacity(64 * 1024, file.as_file());
@@ -102,14 +102,14 @@ impl Staged {
         stage().with_context(|| format!("cannot write {}", target.display()))
     }
 
-    pub fn commit(self) -> anyhow::Result<()> {
+    pub(crate) fn commit(self) -> anyhow::Result<()> {
         let Staged { file, target } = self;
         let failed = || format!("cannot replace {}", target.display());
         file.persist(&target).map(drop).map_err(|e| e.error).with_context(failed)
     }
 }
 
-pub fn replace(
+pub(crate) fn replace(
     target: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> anyhow::Result<()> {
@@ -117,18 +117,18 @@ pub fn replace(
 }
 
 /// Finds out before the work starts that `target` can be written after it.
-pub fn check_writable(target: &Path) -> anyhow::Result<()> {
+pub(crate) fn check_writable(target: &Path) -> anyhow::Result<()> {
     Staged::write(target, |out| out.write_all(b"\n")).map(drop)
 }
 
-/// What is in `folder`, as far as it can be listed.
-pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+/// What is in `directory`, as far as it can be listed.
+pub(crate) fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// Removes what a killed run had staged in `folder`.
-pub fn clear_abandoned(folder: &Path) {
-    for path in entries(folder) {
+/// Removes what a killed run had staged in `directory`.
+pub(crate) fn clear_abandoned(directory: &Path) {
+    for path in entries(directory) {
         let name = path.file_name().unwrap_or_default();
         let staged = name.as_encoded_bytes().starts_with(STAGED_PREFIX.as_bytes());
         if staged && std::fs::File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {

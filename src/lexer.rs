@@ -5,11 +5,43 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use memchr::memmem;
+use serde::Deserialize;
 
-use crate::model::{Strings, Syntax};
+/// Enough of a language's lexical rules to tell comments from code and strings.
+#[derive(Clone, Debug)]
+pub(crate) struct Syntax {
+    pub line_comment: Option<String>,
+    pub block_comments: Vec<(String, String)>,
+    pub nested_comments: bool,
+    pub strings: Strings,
+}
+
+impl Syntax {
+    pub(crate) fn c_like() -> Syntax {
+        Syntax {
+            line_comment: Some("//".into()),
+            block_comments: vec![("/*".into(), "*/".into())],
+            nested_comments: false,
+            strings: Strings::C,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Strings {
+    /// `"..."` and `'.'`, with backslash escapes, on one line.
+    C,
+    /// As C, and raw strings in backquotes.
+    Go,
+    /// As C, but over many lines, and `r#"..."#`.
+    Rust,
+    /// `'...'` without escapes, and the multi-line forms of newer compilers.
+    Pascal,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub(crate) enum Kind {
     LineComment,
     BlockComment,
     /// Pascal's `{$...}`.
@@ -20,7 +52,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug)]
-pub struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub kind: Kind,
     pub span: Range<usize>,
     /// Without the marks around a comment or directive.
@@ -30,31 +62,31 @@ pub struct Token<'a> {
 }
 
 impl<'a> Token<'a> {
-    pub fn is_comment(&self) -> bool {
+    pub(crate) fn is_comment(&self) -> bool {
         matches!(self.kind, Kind::LineComment | Kind::BlockComment)
     }
 
     /// A directive's name in lower case, and its argument.
-    pub fn directive(&self) -> Option<(Vec<u8>, &'a [u8])> {
+    pub(crate) fn directive(&self) -> Option<(Vec<u8>, &'a [u8])> {
         (self.kind == Kind::Directive).then(|| split_directive(self.body))
     }
 }
 
-pub fn split_directive(body: &[u8]) -> (Vec<u8>, &[u8]) {
+pub(crate) fn split_directive(body: &[u8]) -> (Vec<u8>, &[u8]) {
     let (name, argument) = body.split_at(body.iter().take_while(|byte| is_word(**byte)).count());
     (name.to_ascii_lowercase(), argument.trim_ascii())
 }
 
-pub fn is_word(byte: u8) -> bool {
+pub(crate) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }
 
 /// Every run of word characters, comments and strings included.
-pub fn words(source: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn words(source: &[u8]) -> impl Iterator<Item = &[u8]> {
     source.split(|byte| !is_word(*byte) || !byte.is_ascii()).filter(|word| !word.is_empty())
 }
 
-pub struct Lexer<'a> {
+pub(crate) struct Lexer<'a> {
     source: &'a [u8],
     syntax: &'a Syntax,
     at: usize,
@@ -64,7 +96,7 @@ pub struct Lexer<'a> {
     nesting_failed: bool,
 }
 
-pub fn tokens<'a>(source: &'a [u8], syntax: &'a Syntax) -> Lexer<'a> {
+pub(crate) fn tokens<'a>(source: &'a [u8], syntax: &'a Syntax) -> Lexer<'a> {
     let at = source.len() - crate::text::strip_bom(source).len();
     Lexer { source, syntax, at, line: 1, nesting: syntax.nested_comments, nesting_failed: false }
 }
@@ -195,6 +227,7 @@ fn escaped_string(rest: &[u8], spans_lines: bool) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::toolchain::{fpc::language as pascal, go::language as go};
 
     fn comments(source: &str, syntax: &Syntax) -> Vec<String> {
         let comments = tokens(source.as_bytes(), syntax).filter(Token::is_comment);
@@ -204,13 +237,13 @@ mod tests {
     #[test]
     fn pascal_comments_nest_until_a_flat_mode() {
         let source = "{a{b}c} '{no}' (*d*) {$mode delphi} {e{f} x } // g";
-        assert_eq!(comments(source, &Syntax::pascal()), ["a{b}c", "d", "e{f", " g"]);
+        assert_eq!(comments(source, &pascal::syntax()), ["a{b}c", "d", "e{f", " g"]);
     }
 
     #[test]
     fn marks_in_strings_are_not_comments() {
-        assert_eq!(comments("\"\\\"//\" '\"' `\n//` /*a/*b*/ //c", &Syntax::go()), ["a/*b", "c"]);
-        let rust = Syntax { strings: Strings::Rust, ..Syntax::c_like(true) };
+        assert_eq!(comments("\"\\\"//\" '\"' `\n//` /*a/*b*/ //c", &go::syntax()), ["a/*b", "c"]);
+        let rust = Syntax { strings: Strings::Rust, nested_comments: true, ..Syntax::c_like() };
         assert_eq!(comments("&'a r#\"\"//\"# \"\n//\" /*a/*b*/*/", &rust), ["a/*b*/"]);
     }
 }

@@ -1,28 +1,45 @@
 //! A parallel runner for compiler test suites. `docs/architecture.md` is the map.
+#![warn(unreachable_pub)]
 
-pub mod cache;
-pub mod cli;
-pub mod clock;
-pub mod commands;
-pub mod compare;
-pub mod config;
-pub mod discover;
-pub mod execute;
-pub mod files;
-pub mod header;
-pub mod judge;
-pub mod lexer;
-pub mod limits;
-pub mod memo;
-pub mod model;
-pub mod pool;
-pub mod process;
-pub mod record;
-pub mod report;
-pub mod scratch;
-pub mod select;
-pub mod shard;
-pub mod text;
-pub mod threads;
-pub mod toolchain;
-pub mod watch;
+mod cache;
+mod cli;
+mod clock;
+mod cluster;
+mod commands;
+mod compare;
+mod config;
+mod difference;
+mod digest;
+mod discover;
+mod execute;
+mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod header;
+mod judge;
+mod lexer;
+mod limits;
+mod lint;
+#[cfg(test)]
+mod manual;
+mod memo;
+mod model;
+mod options;
+mod pool;
+mod process;
+mod project;
+mod record;
+mod report;
+mod scratch;
+mod select;
+mod session;
+mod shard;
+mod stamp;
+mod text;
+mod threads;
+mod toolchain;
+mod watch;
+
+use text::pattern;
+
+pub use commands::main;

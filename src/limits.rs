@@ -4,22 +4,22 @@ const KIB: u64 = 1024;
 const MIB: u64 = 1024 * KIB;
 const GIB: u64 = 1024 * MIB;
 
-pub const HEADER: u64 = 64 * KIB;
-pub const SOURCE: u64 = 16 * MIB;
-pub const CONFIG: u64 = MIB;
-pub const BASELINE: u64 = 64 * MIB;
-pub const RECORD: u64 = 2 * GIB;
+pub(crate) const HEADER: u64 = 64 * KIB;
+pub(crate) const SOURCE: u64 = 16 * MIB;
+pub(crate) const CONFIG: u64 = MIB;
+pub(crate) const BASELINE: u64 = 64 * MIB;
+pub(crate) const RECORD: u64 = 2 * GIB;
 /// Output that is checked, and so the files that hold expected output.
-pub const CHECKED_OUTPUT: u64 = 4 * GIB;
+pub(crate) const CHECKED_OUTPUT: u64 = 4 * GIB;
 /// One line of output under `CHECK:`.
-pub const CHECKED_LINE: u64 = 8 * MIB;
+pub(crate) const CHECKED_LINE: u64 = 8 * MIB;
 /// Diagnostics of one compile, and results of one test harness.
-pub const ITEMS_PER_STEP: usize = 20_000;
+pub(crate) const ITEMS_PER_STEP: usize = 20_000;
 
-pub fn describe(bytes: u64) -> String {
+pub(crate) fn describe(bytes: u64) -> String {
     bytesize::ByteSize(bytes).to_string().replace(".0 ", " ")
 }
 
-pub fn exceeded(limit: u64) -> std::io::Error {
+pub(crate) fn exceeded(limit: u64) -> std::io::Error {
     std::io::Error::other(format!("it is larger than the limit of {}", describe(limit)))
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    testtool::commands::main()
+    testtool::main()
 }

@@ -1,26 +1,26 @@
-//! The queue and its workers. Reporters hear of them through one ordered stream of events,
+//! The queue and its workers. Reporters get one ordered stream of events,
 //! on the calling thread.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{PoisonError, RwLock};
 
-use crate::execute::Executor;
+use crate::execute::{self, Executor};
 use crate::model::Job;
 use crate::record::{Baseline, TestResult};
 use crate::scratch::Scratch;
 
 #[derive(Clone, Copy)]
-pub struct Task<'a> {
+pub(crate) struct Task<'a> {
     pub job: &'a Job,
     pub executor: &'a Executor<'a>,
 }
 
-pub enum Event {
+pub(crate) enum Event {
     Started {
         task: usize,
         worker: usize,
     },
-    Finished {
+    Done {
         task: usize,
         worker: usize,
         results: Vec<TestResult>,
@@ -30,7 +30,7 @@ pub enum Event {
 }
 
 #[derive(Clone, Copy)]
-pub struct Pool<'a> {
+pub(crate) struct Pool<'a> {
     pub scratch: &'a Scratch,
     pub workers: usize,
     /// After this many failures that the baseline does not list, nothing more starts.
@@ -42,37 +42,39 @@ pub struct Pool<'a> {
 
 impl Pool<'_> {
     /// Starts the tasks in order, and returns when those that started have ended.
-    pub fn run(&self, tasks: &[Task], mut report: impl FnMut(Event)) -> std::io::Result<()> {
+    pub(crate) fn run(&self, tasks: &[Task], mut report: impl FnMut(Event)) -> std::io::Result<()> {
         // A step has up to three pipes, two spool files, its input and a handle of its process.
         crate::process::allow_open_files(256 + 16 * self.workers.min(tasks.len()) as u64);
         let (next, failures) = (AtomicUsize::new(0), AtomicUsize::new(0));
         // A `%SERIAL` test holds this for writing, all others for reading.
-        let company = RwLock::new(());
+        let serial_lock = RwLock::new(());
         let (sender, events) = crossbeam_channel::unbounded();
         let work = |worker: usize, sender: crossbeam_channel::Sender<Event>| {
             let mut workspace = self.scratch.workspace();
             loop {
                 let task = next.fetch_add(1, Ordering::Relaxed);
                 let Some(Task { job, executor }) = tasks.get(task) else { return };
-                let _alone = job
+                let _exclusive = job
                     .is_serial()
-                    .then(|| company.write().unwrap_or_else(PoisonError::into_inner));
-                let _in_company = (!job.is_serial()).then(|| company.read());
-                let has_had_enough =
+                    .then(|| serial_lock.write().unwrap_or_else(PoisonError::into_inner));
+                let _shared = (!job.is_serial()).then(|| serial_lock.read());
+                let has_reached_limit =
                     self.max_failures.is_some_and(|most| failures.load(Ordering::SeqCst) >= most);
-                if has_had_enough || executor.cancel.is_triggered() {
+                if has_reached_limit || executor.cancel.is_triggered() {
                     return;
                 }
                 if self.announces_starts {
                     _ = sender.send(Event::Started { task, worker });
                 }
-                let Ok(mut results) = executor.execute(job, &mut workspace) else { return };
+                let Ok(mut results) = execute::execute(executor, job, &mut workspace) else {
+                    return;
+                };
                 for result in &mut results {
                     result.worker = worker;
                     self.baseline.inspect(|baseline| baseline.mark(result));
                     failures.fetch_add(usize::from(result.is_new_failure()), Ordering::SeqCst);
                 }
-                _ = sender.send(Event::Finished { task, worker, results });
+                _ = sender.send(Event::Done { task, worker, results });
             }
         };
         std::thread::scope(|scope| {

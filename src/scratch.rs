@@ -1,4 +1,4 @@
-//! Temporary folders: one for the run, and in it one for each worker.
+//! Temporary directories: one for the run, and in it one for each worker.
 
 use std::fs::File;
 use std::io;
@@ -11,56 +11,57 @@ use anyhow::Context;
 use crate::files;
 
 const PREFIX: &str = "testtool-";
-/// Locked while the run lives. A folder whose lock is free was left by a killed run.
+/// Locked while the run lives. A directory whose lock is free was left by a killed run.
 const LOCK: &str = "testtool.lock";
-/// In a base folder that a run made, and that may be removed with the last run in it.
+/// In a base directory that a run made, and that may be removed with the last run in it.
 const MARKER: &str = ".made-by-testtool";
 
-pub struct Scratch {
-    folder: PathBuf,
+pub(crate) struct Scratch {
+    directory: PathBuf,
     lock: Option<File>,
     next_worker: AtomicUsize,
     kept: Mutex<Vec<PathBuf>>,
 }
 
 impl Scratch {
-    pub fn create(base: &Path) -> anyhow::Result<Scratch> {
+    pub(crate) fn create(base: &Path) -> anyhow::Result<Scratch> {
         clear_abandoned(base);
-        // Another run may sweep the folder away before it is locked.
-        let (folder, lock) = claim(base)
+        // Another run may sweep the directory away before it is locked.
+        let (directory, lock) = claim(base)
             .or_else(|_| claim(base))
             .or_else(|_| claim(base))
-            .with_context(|| format!("cannot make a temporary folder in {}", base.display()))?;
+            .with_context(|| format!("cannot make a temporary directory in {}", base.display()))?;
         let (next_worker, kept) = Default::default();
-        Ok(Scratch { folder, lock: Some(lock), next_worker, kept })
+        Ok(Scratch { directory, lock: Some(lock), next_worker, kept })
     }
 
-    pub fn path(&self) -> &Path {
-        &self.folder
+    pub(crate) fn path(&self) -> &Path {
+        &self.directory
     }
 
-    pub fn workspace(&self) -> Workspace<'_> {
-        Workspace { scratch: self, folder: self.unused_name() }
+    pub(crate) fn workspace(&self) -> Workspace<'_> {
+        Workspace { scratch: self, directory: self.unused_name() }
     }
 
     fn unused_name(&self) -> PathBuf {
-        self.folder.join(format!("W{}", self.next_worker.fetch_add(1, Ordering::Relaxed)))
+        self.directory.join(format!("W{}", self.next_worker.fetch_add(1, Ordering::Relaxed)))
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         let kept = self.kept.get_mut().map(std::mem::take).unwrap_or_default();
-        // The lock goes last, so that a kill in between leaves a folder that gets swept.
-        for path in files::entries(&self.folder).filter(|path| !kept.contains(path)) {
+        // The lock goes last, so that a kill in between leaves a directory that gets swept.
+        for path in files::entries(&self.directory).filter(|path| !kept.contains(path)) {
             if !path.ends_with(LOCK) {
                 _ = remove(&path);
             }
         }
-        _ = std::fs::remove_file(self.folder.join(LOCK));
+        _ = std::fs::remove_file(self.directory.join(LOCK));
         self.lock = None;
-        _ = std::fs::remove_dir(&self.folder);
-        let (base, marker) = (files::folder_of(&self.folder), self.folder.with_file_name(MARKER));
+        _ = std::fs::remove_dir(&self.directory);
+        let (base, marker) =
+            (files::directory_of(&self.directory), self.directory.with_file_name(MARKER));
         let is_last = files::entries(base).all(|path| path == marker);
         if is_last && std::fs::remove_file(&marker).is_ok() && std::fs::remove_dir(base).is_err() {
             // Another run has just started in it.
@@ -69,32 +70,32 @@ impl Drop for Scratch {
     }
 }
 
-/// One worker's folder.
-pub struct Workspace<'a> {
+/// One worker's directory.
+pub(crate) struct Workspace<'a> {
     scratch: &'a Scratch,
-    folder: PathBuf,
+    directory: PathBuf,
 }
 
 impl Workspace<'_> {
-    /// The folder, with nothing in it.
-    pub fn fresh(&mut self) -> io::Result<&Path> {
-        if empty(&self.folder).is_err() {
+    /// The directory, with nothing in it.
+    pub(crate) fn fresh(&mut self) -> io::Result<&Path> {
+        if empty(&self.directory).is_err() {
             // It is not made yet, or the last test removed it or left something that cannot go.
-            if remove(&self.folder).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
-                self.folder = self.scratch.unused_name();
+            if remove(&self.directory).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+                self.directory = self.scratch.unused_name();
             }
-            fs_err::create_dir_all(&self.folder)?;
+            fs_err::create_dir_all(&self.directory)?;
         }
-        Ok(&self.folder)
+        Ok(&self.directory)
     }
 
-    /// Leaves the folder as it is, past the end of the run, and moves on to another.
-    pub fn keep(&mut self) -> PathBuf {
-        let folder = std::mem::replace(&mut self.folder, self.scratch.unused_name());
+    /// Leaves the directory as it is, past the end of the run, and moves on to another.
+    pub(crate) fn keep(&mut self) -> PathBuf {
+        let directory = std::mem::replace(&mut self.directory, self.scratch.unused_name());
         if let Ok(mut kept) = self.scratch.kept.lock() {
-            kept.push(folder.clone());
+            kept.push(directory.clone());
         }
-        folder
+        directory
     }
 }
 
@@ -103,38 +104,41 @@ fn claim(base: &Path) -> io::Result<(PathBuf, File)> {
         std::fs::create_dir_all(base)?;
         File::create(base.join(MARKER))?;
     }
-    let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(dunce::canonicalize(base)?)?;
-    let lock = File::create_new(folder.path().join(LOCK))?;
+    let directory =
+        tempfile::Builder::new().prefix(PREFIX).tempdir_in(dunce::canonicalize(base)?)?;
+    let lock = File::create_new(directory.path().join(LOCK))?;
     // Where the file system has no locks, no sweeper gets this one either.
     _ = lock.lock();
-    std::fs::metadata(folder.path().join(LOCK))?;
-    Ok((folder.keep(), lock))
+    std::fs::metadata(directory.path().join(LOCK))?;
+    Ok((directory.keep(), lock))
 }
 
-pub fn is_run_folder(path: &Path) -> bool {
+pub(crate) fn is_run_directory(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
 }
 
 fn clear_abandoned(base: &Path) {
-    for folder in files::entries(base).filter(|path| is_run_folder(path) && !path.is_symlink()) {
-        match File::options().write(true).open(folder.join(LOCK)) {
+    for directory in
+        files::entries(base).filter(|path| is_run_directory(path) && !path.is_symlink())
+    {
+        match File::options().write(true).open(directory.join(LOCK)) {
             Ok(lock) if lock.try_lock().is_ok() => {
-                files::entries(&folder)
+                files::entries(&directory)
                     .filter(|path| !path.ends_with(LOCK))
                     .for_each(|p| _ = remove(&p));
-                _ = remove(&folder);
+                _ = remove(&directory);
             }
             // Without a lock file it holds kept products or nothing, unless it is the user's.
-            Err(_) if base.join(MARKER).exists() => _ = std::fs::remove_dir(&folder),
+            Err(_) if base.join(MARKER).exists() => _ = std::fs::remove_dir(&directory),
             _ => {}
         }
     }
 }
 
-/// Whether nothing more can be written in `folder`.
-pub fn is_full(_folder: &Path) -> bool {
+/// Whether nothing more can be written in `directory`.
+pub(crate) fn is_full(_directory: &Path) -> bool {
     #[cfg(unix)]
-    return rustix::fs::statvfs(_folder).is_ok_and(|disk| {
+    return rustix::fs::statvfs(_directory).is_ok_and(|disk| {
         // Root may use the reserved blocks. Some file systems count neither blocks nor files.
         let blocks =
             if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
@@ -144,14 +148,14 @@ pub fn is_full(_folder: &Path) -> bool {
     return false;
 }
 
-/// Removes what is in `folder`.
-pub fn empty(folder: &Path) -> io::Result<()> {
-    // A test may have swapped its folder for a link to somewhere that is not ours to empty.
-    let metadata = std::fs::symlink_metadata(folder)?;
+/// Removes what is in `directory`.
+pub(crate) fn empty(directory: &Path) -> io::Result<()> {
+    // A test may have swapped its directory for a link to somewhere that is not ours to empty.
+    let metadata = std::fs::symlink_metadata(directory)?;
     if !metadata.is_dir() || metadata.permissions().readonly() {
         return Err(io::ErrorKind::NotADirectory.into());
     }
-    std::fs::read_dir(folder)?.try_for_each(|entry| remove(&entry?.path()))
+    std::fs::read_dir(directory)?.try_for_each(|entry| remove(&entry?.path()))
 }
 
 /// Removes a file or a tree, also one that a test made read-only.

@@ -7,7 +7,7 @@ use crate::model::{Job, TestCase, TestId, Work};
 use crate::text;
 
 #[derive(Clone, Default)]
-pub struct Selection {
+pub(crate) struct Selection {
     filters: Vec<String>,
     excludes: Vec<String>,
     pub limit: Option<usize>,
@@ -25,7 +25,10 @@ fn folded(text: &str) -> String {
 }
 
 impl Selection {
-    pub fn new(filters: &[std::ffi::OsString], excludes: &[std::ffi::OsString]) -> Selection {
+    pub(crate) fn new(
+        filters: &[std::ffi::OsString],
+        excludes: &[std::ffi::OsString],
+    ) -> Selection {
         let fold =
             |written: &std::ffi::OsString| folded(&text::one_line(written.as_encoded_bytes()));
         // An empty `--exclude=$UNSET` excludes nothing, as in the Pascal testtool.
@@ -38,7 +41,7 @@ impl Selection {
     }
 
     /// Whether `--filter` and `--exclude` let an id through.
-    pub fn passes(&self, id: &TestId) -> bool {
+    pub(crate) fn passes(&self, id: &TestId) -> bool {
         if self.filters.is_empty() && self.excludes.is_empty() {
             return true;
         }
@@ -50,31 +53,34 @@ impl Selection {
     }
 
     /// For a file without test functions, whether it can be selected at all.
-    pub fn may_want(&self, file: &str) -> bool {
+    pub(crate) fn may_want(&self, file: &str) -> bool {
         !self.chosen(file, &[], true).is_empty()
     }
 
     /// In the order of their ids.
-    pub fn jobs(&self, cases: &[Arc<TestCase>]) -> Vec<Job> {
+    pub(crate) fn jobs(&self, cases: &[Arc<TestCase>]) -> Vec<Job> {
         let mut items = Vec::new();
         for (index, case) in cases.iter().enumerate() {
-            let chosen = self.chosen(&case.id, &case.parts, case.has_own_result());
-            items.extend(chosen.into_iter().map(|(id, part, variant)| (id, index, variant, part)));
+            let chosen = self.chosen(&case.id, &case.subtests, case.has_own_result());
+            items.extend(
+                chosen.into_iter().map(|(id, subtest, variant)| (id, index, variant, subtest)),
+            );
         }
         items.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         items.truncate(self.limit.unwrap_or(usize::MAX));
         items.sort_by(|a, b| (a.1, &a.2).cmp(&(b.1, &b.2)));
 
         let mut jobs: Vec<Job> = Vec::with_capacity(items.len());
-        for (_, index, variant, part) in items {
+        for (_, index, variant, subtest) in items {
             let case = &cases[index];
             let last = jobs
                 .last_mut()
                 .filter(|job| Arc::ptr_eq(&job.case, case) && job.variant == variant);
-            match (part, last.map(|job| &mut job.work)) {
-                (Some(part), Some(Work::Parts(names))) => names.push(part.into()),
-                (part, _) => {
-                    let work = part.map_or(Work::File, |part| Work::Parts(vec![part.into()]));
+            match (subtest, last.map(|job| &mut job.work)) {
+                (Some(subtest), Some(Work::Subtests(names))) => names.push(subtest.into()),
+                (subtest, _) => {
+                    let work =
+                        subtest.map_or(Work::File, |subtest| Work::Subtests(vec![subtest.into()]));
                     jobs.push(Job { case: case.clone(), variant, work });
                 }
             }
@@ -82,7 +88,7 @@ impl Selection {
         jobs
     }
 
-    fn chosen<'a>(&self, file: &str, parts: &'a [String], own_result: bool) -> Vec<Item<'a>> {
+    fn chosen<'a>(&self, file: &str, subtests: &'a [String], own_result: bool) -> Vec<Item<'a>> {
         let failed: Option<Vec<_>> = self.only.as_ref().map(|only| {
             let from_here = only.range(TestId::new(file, None, None)..);
             from_here
@@ -96,28 +102,30 @@ impl Selection {
             Some(failed) => failed.iter().map(|(_, variant)| variant.map(Arc::from)).collect(),
             None => [None].into(),
         };
-        let all_parts = || {
+        let all_subtests = || {
             own_result
                 .then_some(None)
                 .into_iter()
-                .chain(parts.iter().map(|part| Some(part.as_str())))
+                .chain(subtests.iter().map(|subtest| Some(subtest.as_str())))
         };
         let mut chosen = Vec::new();
         for variant in variants {
-            for part in all_parts() {
-                let has_failed = |&(failed_part, failed_variant): &(Option<&str>, Option<&str>)| {
-                    let function = failed_part.and_then(|part| part.split('/').next());
-                    // When what failed is not in the source as it is now, the whole file runs.
-                    let same_part = function == part || all_parts().all(|part| part != function);
-                    let same_variant = failed_variant == variant.as_deref()
-                        || (failed_variant.is_none() && !self.variants.is_empty());
-                    same_part && same_variant
-                };
-                let id = TestId::new(file, part, variant.as_deref());
+            for subtest in all_subtests() {
+                let has_failed =
+                    |&(failed_subtest, failed_variant): &(Option<&str>, Option<&str>)| {
+                        let function = failed_subtest.and_then(|subtest| subtest.split('/').next());
+                        // When what failed is not in the source as it is now, the whole file runs.
+                        let same_subtest = function == subtest
+                            || all_subtests().all(|subtest| subtest != function);
+                        let same_variant = failed_variant == variant.as_deref()
+                            || (failed_variant.is_none() && !self.variants.is_empty());
+                        same_subtest && same_variant
+                    };
+                let id = TestId::new(file, subtest, variant.as_deref());
                 if failed.as_ref().is_none_or(|failed| failed.iter().any(has_failed))
                     && self.passes(&id)
                 {
-                    chosen.push((id, part, variant.clone()));
+                    chosen.push((id, subtest, variant.clone()));
                 }
             }
         }

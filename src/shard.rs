@@ -11,7 +11,12 @@ use crate::model::Job;
 use crate::record::Record;
 
 /// The shard of each job, counting from 1.
-pub fn assign(jobs: &[Job], suite: &Suite, timings: Option<&Record>, count: usize) -> Vec<usize> {
+pub(crate) fn assign(
+    jobs: &[Job],
+    suite: &Suite,
+    timings: Option<&Record>,
+    count: usize,
+) -> Vec<usize> {
     let results = timings.iter().flat_map(|record| &record.results);
     let known: HashMap<_, _> =
         results.map(|result| (&result.id, (result.duration_ms * 1e3) as u32)).collect();
@@ -46,7 +51,8 @@ fn groups<'a>(jobs: impl Iterator<Item = (&'a str, &'a [String])> + Clone) -> Ve
         leaders.extend([(a, b), (b, b)]);
     }
     let mut firsts = HashMap::new();
-    // Variants of one source stay together too, since two shards could run them at once in one folder.
+    // Variants of one source stay together too, since two shards could run them at once in one
+    // directory.
     let group = |(index, (file, _)): (usize, (&'a str, _))| {
         *firsts.entry(leader(&leaders, file)).or_insert(index)
     };

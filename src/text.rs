@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 /// Text with line breaks and tabs, but nothing that a terminal, an XML parser or a CI
 /// runner would act on. Bytes that are not UTF-8 stay visible and distinct, as `\xE9`.
-pub fn printable(bytes: impl AsRef<[u8]>) -> String {
+pub(crate) fn printable(bytes: impl AsRef<[u8]>) -> String {
     let bytes = bytes.as_ref();
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
@@ -39,13 +39,13 @@ fn disturbs_layout(c: char) -> bool {
 }
 
 /// Like [`printable`], on a single line.
-pub fn one_line(bytes: impl AsRef<[u8]>) -> String {
+pub(crate) fn one_line(bytes: impl AsRef<[u8]>) -> String {
     let text = printable(bytes);
     if text.contains('\n') { text.replace('\n', "\\n") } else { text }
 }
 
 /// One line, short enough to quote in a message.
-pub fn brief(bytes: impl AsRef<[u8]>) -> String {
+pub(crate) fn brief(bytes: impl AsRef<[u8]>) -> String {
     const LONGEST: usize = 300;
     let bytes = bytes.as_ref().trim_ascii();
     let mut text = one_line(&bytes[..bytes.len().min(4 * LONGEST + 4)]);
@@ -56,22 +56,22 @@ pub fn brief(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// A path with `/` on every system, as ids and logs spell it.
-pub fn path(path: &Path) -> String {
+pub(crate) fn path(path: &Path) -> String {
     let bytes = path.as_os_str().as_encoded_bytes();
     if cfg!(windows) { one_line(bytes.replace("\\", "/")) } else { one_line(bytes) }
 }
 
-pub fn os_string(bytes: &[u8]) -> OsString {
+pub(crate) fn os_string(bytes: &[u8]) -> OsString {
     bytes.to_os_str_lossy().into_owned()
 }
 
 /// `1 test`, `2 tests`.
-pub fn count(n: usize, noun: &str) -> String {
+pub(crate) fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
 /// Quotes a word so that this system's shell passes it on unchanged.
-pub fn shell_word(word: &OsStr) -> Cow<'_, [u8]> {
+pub(crate) fn shell_word(word: &OsStr) -> Cow<'_, [u8]> {
     let bytes = word.as_encoded_bytes();
     let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_=+./:,@".contains(byte);
     if !bytes.is_empty() && bytes.iter().all(|b| plain(b) || (cfg!(windows) && *b == b'\\')) {
@@ -84,15 +84,24 @@ pub fn shell_word(word: &OsStr) -> Cow<'_, [u8]> {
     }
 }
 
-pub fn shell_words<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> Vec<u8> {
+pub(crate) fn shell_words<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> Vec<u8> {
     bstr::join(" ", words.into_iter().map(|word| shell_word(word.as_ref()).into_owned()))
 }
 
-/// Splits at white space outside quotes. A backslash is an ordinary character, as in Windows paths.
-pub fn split_words(bytes: &[u8]) -> Result<Vec<OsString>, &'static str> {
+/// Splits at white space outside quotes. A backslash is an ordinary character, as in Windows paths,
+/// and so is an apostrophe between two letters, as in `O'Brien`, unless another one closes it.
+pub(crate) fn split_words(bytes: &[u8]) -> Result<Vec<OsString>, &'static str> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
-    for &byte in bytes {
+    let is_letter = |at: usize| {
+        bytes.get(at).is_some_and(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
+    };
+    let is_between_letters = |at: usize| is_letter(at.wrapping_sub(1)) && is_letter(at + 1);
+    let last_closer = (0..bytes.len()).rfind(|at| bytes[*at] == b'\'' && !is_between_letters(*at));
+    for (at, &byte) in bytes.iter().enumerate() {
         match (quote, byte) {
+            (None, b'\'') if is_between_letters(at) && last_closer < Some(at) => {
+                word.get_or_insert_default().push(byte)
+            }
             (Some(open), _) if open == byte => quote = None,
             (None, b'"' | b'\'') => (quote, _) = (Some(byte), word.get_or_insert_default()),
             (None, _) if byte.is_ascii_whitespace() => words.extend(word.take()),
@@ -106,13 +115,13 @@ pub fn split_words(bytes: &[u8]) -> Result<Vec<OsString>, &'static str> {
 }
 
 /// UTF-8's byte-order mark.
-pub const BOM: &[u8] = b"\xEF\xBB\xBF";
+pub(crate) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
-pub fn strip_bom(bytes: &[u8]) -> &[u8] {
+pub(crate) fn strip_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BOM).unwrap_or(bytes)
 }
 
-pub fn skip_bom(stream: &mut impl std::io::BufRead) -> std::io::Result<()> {
+pub(crate) fn skip_bom(stream: &mut impl std::io::BufRead) -> std::io::Result<()> {
     let start = stream.fill_buf()?;
     let mark = start.len() - strip_bom(start).len();
     stream.consume(mark);
@@ -120,7 +129,7 @@ pub fn skip_bom(stream: &mut impl std::io::BufRead) -> std::io::Result<()> {
 }
 
 /// Windows PowerShell and Notepad save this way. Nothing here reads it, so it is refused by name.
-pub fn is_utf16(bytes: &[u8]) -> bool {
+pub(crate) fn is_utf16(bytes: &[u8]) -> bool {
     match bytes {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => true,
         [a, 0, b, 0, ..] | [0, a, 0, b, ..] => *a != 0 && *b != 0,
@@ -129,7 +138,6 @@ pub fn is_utf16(bytes: &[u8]) -> bool {
 }
 
 /// A regular expression over bytes, compiled on first use.
-#[macro_export]
 macro_rules! pattern {
     ($pattern:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::bytes::Regex> = std::sync::LazyLock::new(|| {
@@ -139,6 +147,7 @@ macro_rules! pattern {
         &*PATTERN
     }};
 }
+pub(crate) use pattern;
 
 #[cfg(test)]
 mod tests {
@@ -160,6 +169,8 @@ mod tests {
     fn quotes_keep_words_whole() {
         assert_eq!(split_words(br#" a  -Fu"b c"\d '' "#).unwrap(), ["a", r"-Fub c\d", ""]);
         assert!(split_words(b"'a").is_err());
+        assert_eq!(split_words(b"-FuO'Brien -FiO'Brien").unwrap(), ["-FuO'Brien", "-FiO'Brien"]);
+        assert_eq!(split_words(b"-Fu'a b'").unwrap(), ["-Fua b"]);
     }
 
     #[cfg(unix)]

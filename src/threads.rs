@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 /// More would not read faster, and would use up a limit that the workers need.
 const MOST: usize = 8;
 
-pub fn start() {
+pub(crate) fn start() {
     let wanted = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).clamp(2, MOST);
     let (sender, bodies) = crossbeam_channel::unbounded::<rayon::ThreadBuilder>();
     let spawn = |_: &usize| {

@@ -9,10 +9,12 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::cache::{self, Aspect, Digest, Input, Stamp};
-use crate::discover::Suite;
+use crate::cache::{Aspect, Input};
+use crate::digest::{self, Digest};
+use crate::discover::{Suite, discover};
 use crate::files;
 use crate::process::Cancel;
+use crate::stamp::Stamp;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(60);
 /// In a large suite the interval grows, so that watching takes at most this share of one core.
@@ -20,7 +22,7 @@ const BUSY_SHARE: u32 = 10;
 /// A linker writes its output in many steps.
 const QUIET_AFTER_BUILD: Duration = Duration::from_millis(600);
 
-/// A compiler that changes its own inputs in every run would otherwise never come to rest.
+/// A compiler that changes its own inputs in every run would otherwise start runs without end.
 const MOST_RERUNS_FOR_INPUTS: u8 = 2;
 
 type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
@@ -28,7 +30,7 @@ type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
 type States = BTreeMap<PathBuf, u64>;
 
 /// What to watch.
-pub struct Scope {
+pub(crate) struct Scope {
     pub suite: Suite,
     /// The compilers, the configuration, and other files outside the test directory.
     pub tools: Vec<PathBuf>,
@@ -38,7 +40,7 @@ pub struct Scope {
     pub writes_snapshots: bool,
 }
 
-pub struct ChangeWatcher {
+pub(crate) struct ChangeWatcher {
     pub scope: Scope,
     /// As they were when the latest run began, or when it ended without a change.
     tests: Stamps,
@@ -54,14 +56,14 @@ pub struct ChangeWatcher {
 }
 
 /// What changed while a run was under way.
-pub struct Aftermath {
+pub(crate) struct ChangesDuringRun {
     pub needs_rerun: bool,
     /// Files that are from now on taken for scratch files of the tests.
     pub new_scratch_files: Vec<PathBuf>,
 }
 
 impl ChangeWatcher {
-    pub fn new(scope: Scope) -> ChangeWatcher {
+    pub(crate) fn new(scope: Scope) -> ChangeWatcher {
         let (tests, tools, inputs, reruns_for_inputs, digests, reruns_left) = Default::default();
         ChangeWatcher {
             scope,
@@ -76,7 +78,7 @@ impl ChangeWatcher {
     }
 
     /// Call it just before a run.
-    pub fn remember(&mut self) {
+    pub(crate) fn remember(&mut self) {
         (self.tests, self.tools) = self.scan();
         let is_known =
             |path: &PathBuf, stamp| self.digests.get(path).is_some_and(|known| known.0 == stamp);
@@ -88,7 +90,7 @@ impl ChangeWatcher {
     }
 
     /// Also watches what the latest run's builds read, from the state in which they read it.
-    pub fn add_inputs(&mut self, inputs: Vec<Input>) {
+    pub(crate) fn add_inputs(&mut self, inputs: Vec<Input>) {
         let Scope { suite, outputs, .. } = &self.scope;
         let is_scanned = |path: &Path| {
             path.strip_prefix(&suite.root)
@@ -121,7 +123,7 @@ impl ChangeWatcher {
     }
 
     /// Waits until the run under way is out of date (true), or until `stop` says to (false).
-    pub fn wait_until_stale(&mut self, stop: impl Fn(Duration) -> bool) -> bool {
+    pub(crate) fn wait_until_stale(&mut self, stop: impl Fn(Duration) -> bool) -> bool {
         while !stop(self.interval) {
             let (tests, tools) = self.scan();
             let is_edited_source = |path: &PathBuf| {
@@ -145,11 +147,11 @@ impl ChangeWatcher {
 
     /// Nothing says who changed a file during a run: the user, or a test. So it starts another
     /// run, unless it has changed in several runs in a row and no test names it as an input.
-    pub fn after_run(&mut self) -> Aftermath {
+    pub(crate) fn after_run(&mut self) -> ChangesDuringRun {
         let (tests, tools) = self.scan();
         let suite = &self.scope.suite;
         let changed: Vec<_> = differing(&self.tests, &tests).collect();
-        let cases = if changed.is_empty() { Vec::new() } else { suite.discover(|_| true).cases };
+        let cases = if changed.is_empty() { Vec::new() } else { discover(suite, |_| true).cases };
         let named: Vec<_> = cases.iter().flat_map(|case| case.named_files()).collect();
         let input_changed =
             differing(&self.tools, &tools).any(|path| self.inputs.contains_key(path));
@@ -162,7 +164,7 @@ impl ChangeWatcher {
         if !needs_rerun {
             self.tools = tools;
         }
-        let mut aftermath = Aftermath { needs_rerun, new_scratch_files: Vec::new() };
+        let mut changes = ChangesDuringRun { needs_rerun, new_scratch_files: Vec::new() };
         let mut reruns_left = HashMap::new();
         for path in changed {
             let is_input = suite.language_of(path).is_some()
@@ -170,24 +172,24 @@ impl ChangeWatcher {
             let is_snapshot = matches!(files::extension(path).as_str(), "stdout" | "stderr");
             match (is_input, self.has_new_contents(path)) {
                 _ if is_snapshot && self.scope.writes_snapshots => {}
-                (true, true) => aftermath.needs_rerun = true,
+                (true, true) => changes.needs_rerun = true,
                 (false, false) => {}
                 _ => {
                     // A file that was there before is more likely the user's.
                     let first = if self.tests.contains_key(path) { 3 } else { 2 };
                     let before = self.reruns_left.get(path).copied().unwrap_or(first);
                     reruns_left.insert(path.clone(), before.saturating_sub(1));
-                    aftermath.needs_rerun |= before > 1;
-                    aftermath.new_scratch_files.extend((before == 1).then(|| path.clone()));
+                    changes.needs_rerun |= before > 1;
+                    changes.new_scratch_files.extend((before == 1).then(|| path.clone()));
                 }
             }
         }
         (self.tests, self.reruns_left) = (tests, reruns_left);
-        aftermath
+        changes
     }
 
     /// Returns at the next change, or when interrupted.
-    pub fn wait_for_change(&mut self, interrupt: &Cancel) {
+    pub(crate) fn wait_for_change(&mut self, interrupt: &Cancel) {
         while !interrupt.wait(self.interval) {
             let (tests, tools) = self.scan();
             if tests != self.tests || tools != self.tools {
@@ -197,7 +199,7 @@ impl ChangeWatcher {
     }
 
     /// Returns once the files have stopped changing.
-    pub fn wait_until_quiet(&mut self, interrupt: &Cancel) {
+    pub(crate) fn wait_until_quiet(&mut self, interrupt: &Cancel) {
         let mut latest = self.scan();
         loop {
             let quiet = if latest.1 == self.tools { SHORTEST_INTERVAL } else { QUIET_AFTER_BUILD };
@@ -241,7 +243,7 @@ fn differing<'a, T: PartialEq>(
 }
 
 fn digest(path: &Path) -> Option<Digest> {
-    files::open(path, crate::limits::SOURCE).and_then(|_| cache::digest_of_file(path)).ok()
+    files::open(path, crate::limits::SOURCE).and_then(|_| digest::digest_of_file(path)).ok()
 }
 
 fn is_hidden_or_backup(id: &str) -> bool {

@@ -1,5 +1,5 @@
-//! `--slurm` on a real two-node cluster, which `make test-slurm` starts for these tests. They
-//! run in the order of their names, since the last one takes a node away.
+//! `--slurm` on a real two-node cluster, which `make test-slurm` starts for these tests. The
+//! test that kills a node gets a cluster of its own.
 #![cfg(target_os = "linux")]
 
 mod support;
@@ -61,7 +61,7 @@ fn a_run_has_the_verdicts_of_a_local_one() {
 
 #[test]
 #[ignore = "needs the cluster of `make test-slurm`"]
-fn b_comparing_works_the_same_way() {
+fn comparing_works_the_same_way() {
     let project = Project::with(&[
         ("a.pp", PASSES),
         ("b.pp", "begin {$ifdef NEW} Halt(1) {$endif} end."),
@@ -78,7 +78,7 @@ fn b_comparing_works_the_same_way() {
 
 #[test]
 #[ignore = "needs the cluster of `make test-slurm`"]
-fn c_an_interrupt_cancels_the_job() {
+fn an_interrupt_cancels_the_job() {
     let project =
         Project::with(&[("a.sh", "echo $$ > ../id; mv ../id ../endless; exec sleep 600")])
             .configured(SHELL);
@@ -91,7 +91,7 @@ fn c_an_interrupt_cancels_the_job() {
 
 #[test]
 #[ignore = "needs the cluster of `make test-slurm`"]
-fn d_a_shard_that_never_reports_is_no_pass() {
+fn a_shard_that_never_reports_is_no_pass() {
     let project =
         Project::with(&[("a.sh", "echo >> ../tries; kill -KILL $PPID")]).configured(SHELL);
     project
@@ -104,7 +104,7 @@ fn d_a_shard_that_never_reports_is_no_pass() {
 
 #[test]
 #[ignore = "needs the cluster of `make test-slurm`"]
-fn e_a_node_is_killed_half_way() {
+fn a_node_is_killed_half_way() {
     let project = bundled_suite();
     // Under this runner, the second program to start on n2 says who its ancestors are and waits.
     let stalls = format!(

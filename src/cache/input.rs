@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Stamp;
-use super::key::{self, Key};
+use crate::digest::{self, DigestBuilder};
 use crate::files;
+use crate::stamp::Stamp;
 
 /// How much of a path counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Aspect {
+pub(crate) enum Aspect {
     /// Whether it exists, what it links to, and a file's stamp. The stamp counts even when the
     /// contents are the same, since a compiler may compare the times of files.
     Stamp,
@@ -20,9 +20,9 @@ pub enum Aspect {
     Entries,
 }
 
-/// A relative path counts from the temporary folder of the run.
+/// A relative path counts from the temporary directory of the run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Input {
+pub(crate) struct Input {
     pub path: PathBuf,
     pub aspect: Aspect,
     pub state: u64,
@@ -30,8 +30,8 @@ pub struct Input {
 
 impl Aspect {
     /// A digest of what is at `path` now. Listings leave out what testtool itself writes.
-    pub fn state_of(self, path: &Path, own_files: &[PathBuf]) -> u64 {
-        let mut key = Key::default();
+    pub(crate) fn state_of(self, path: &Path, own_files: &[PathBuf]) -> u64 {
+        let mut key = DigestBuilder::default();
         if self == Aspect::Entries {
             let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
             let entries = entries.filter(|entry| !own_files.contains(&entry.path()));
@@ -49,7 +49,7 @@ impl Aspect {
                     kind.map_or([2, 2], |(is_dir, is_link)| [u8::from(is_dir), u8::from(is_link)]),
                 );
             }
-            return key::short(&key.digest());
+            return digest::short(&key.digest());
         }
         let metadata = match std::fs::symlink_metadata(path) {
             Ok(link) if link.is_symlink() => {
@@ -64,7 +64,7 @@ impl Aspect {
                 key.add_number(files::mode(&metadata).into());
                 match self {
                     Aspect::Contents if metadata.is_file() => {
-                        _ = key.add(key::digest_of_file(path).unwrap_or_default())
+                        _ = key.add(digest::digest_of_file(path).unwrap_or_default())
                     }
                     // A directory of this run is a new one in the next.
                     Aspect::Contents => {}
@@ -74,13 +74,13 @@ impl Aspect {
                 }
             }
         }
-        key::short(&key.digest())
+        digest::short(&key.digest())
     }
 }
 
 impl Input {
     /// Looks at the path again. It must be absolute.
-    pub fn now(&self) -> Input {
+    pub(crate) fn now(&self) -> Input {
         Input { state: self.aspect.state_of(&self.path, &[]), ..self.clone() }
     }
 }

@@ -12,7 +12,7 @@ const COMPILERS_REMEMBERED: usize = 64;
 const MOST_FAILED_TRIES: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Recording {
+pub(crate) enum Recording {
     /// A first run, as in CI, may be the only one.
     Nothing,
     /// The compiler is new, and will probably be rebuilt again. Its links may stay the same.
@@ -22,15 +22,15 @@ pub enum Recording {
 
 /// Whether a run is known to be followed by others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outlook {
+pub(crate) enum Recurrence {
     Unknown,
     /// The first run of `--watch`, which also has to learn what to watch.
     Repeated,
 }
 
-pub struct Policy {
+pub(crate) struct Policy {
     file: PathBuf,
-    outlook: Outlook,
+    recurrence: Recurrence,
     /// The compilers of earlier runs, the latest first.
     earlier: Vec<String>,
     this_run: Mutex<ThisRun>,
@@ -45,11 +45,11 @@ struct ThisRun {
 }
 
 impl Policy {
-    pub(super) fn load(folder: &Path, outlook: Outlook) -> Policy {
-        let file = folder.join("compilers");
+    pub(super) fn load(directory: &Path, recurrence: Recurrence) -> Policy {
+        let file = directory.join("compilers");
         let listed = files::read(&file, limits::CONFIG).unwrap_or_default();
         let earlier = String::from_utf8_lossy(&listed).lines().map(String::from).collect();
-        Policy { file, outlook, earlier, this_run: Mutex::default(), obstacle: OnceLock::new() }
+        Policy { file, recurrence, earlier, this_run: Mutex::default(), obstacle: OnceLock::new() }
     }
 
     fn this_run(&self) -> MutexGuard<'_, ThisRun> {
@@ -57,31 +57,31 @@ impl Policy {
     }
 
     /// `compiler` is a fingerprint that changes when the compiler is rebuilt.
-    pub fn recording(&self, compiler: &str) -> Recording {
+    pub(crate) fn recording(&self, compiler: &str) -> Recording {
         self.this_run().compilers.insert(compiler.into());
-        match self.outlook {
-            Outlook::Repeated => Recording::Everything,
+        match self.recurrence {
+            Recurrence::Repeated => Recording::Everything,
             _ if self.earlier.iter().any(|earlier| earlier == compiler) => Recording::Everything,
             _ if self.earlier.is_empty() => Recording::Nothing,
             _ => Recording::Links,
         }
     }
 
-    pub fn should_observe(&self, compiler: &str, cancel: &Cancel) -> bool {
+    pub(crate) fn should_observe(&self, compiler: &str, cancel: &Cancel) -> bool {
         let has_given_up = self
             .this_run()
             .failed_tries
             .get(compiler)
             .is_some_and(|tries| *tries >= Some(MOST_FAILED_TRIES));
-        (!has_given_up || self.outlook == Outlook::Repeated)
+        (!has_given_up || self.recurrence == Recurrence::Repeated)
             && self.obstacle.get_or_init(|| process::obstacle_to_observing(cancel)).is_none()
     }
 
-    pub fn note_stored(&self, compiler: &str) {
+    pub(crate) fn note_stored(&self, compiler: &str) {
         self.this_run().failed_tries.insert(compiler.into(), None);
     }
 
-    pub fn note_unstored(&self, compiler: &str) {
+    pub(crate) fn note_unstored(&self, compiler: &str) {
         if let Some(tries) = self.this_run().failed_tries.entry(compiler.into()).or_insert(Some(0))
         {
             *tries += 1;

@@ -1,4 +1,5 @@
-//! Turns the observations of a build into its inputs, or into the finding that it cannot be cached.
+//! Turns the observations of a build into its inputs, or into the conclusion that it cannot be
+//! cached.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
@@ -7,14 +8,16 @@ use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
-use super::{Aspect, Cache, Input, Stamp};
+use super::{Aspect, Cache, Input};
+use crate::model::Scans;
 use crate::process::Observation;
+use crate::stamp::Stamp;
 use crate::{files, limits, pattern, text};
 
 /// Past this, checking the inputs would cost more than building.
 const MOST_INPUTS: usize = 100_000;
 
-pub struct Recorder<'a> {
+pub(crate) struct Recorder<'a> {
     cache: &'a Cache,
     work: &'a Path,
     began: SystemTime,
@@ -29,26 +32,17 @@ pub struct Recorder<'a> {
     is_disturbed: bool,
 }
 
-/// What a compiler keeps when it lists a directory and looks up each entry.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Scans {
-    /// It may compare their times, so an edit of any entry is a change.
-    #[default]
-    KeepEverything,
-    KeepNamesAndKinds,
-}
-
 /// Where a path leads.
 enum Location {
-    /// The worker's folder, or a part of the system that is no input.
+    /// The worker's directory, or a part of the system that is no input.
     Exempt,
     Outside(PathBuf),
     Unknown,
 }
 
 impl<'a> Recorder<'a> {
-    /// `work` is the worker's folder, the only one that the build may write to.
-    pub fn new(cache: &'a Cache, work: &'a Path, scans: Scans) -> Recorder<'a> {
+    /// `work` is the worker's directory, the only one that the build may write to.
+    pub(crate) fn new(cache: &'a Cache, work: &'a Path, scans: Scans) -> Recorder<'a> {
         let (seen, opened, written_outside) = Default::default();
         Recorder {
             cache,
@@ -65,11 +59,11 @@ impl<'a> Recorder<'a> {
     }
 
     /// Observing may have changed what the build did.
-    pub fn is_disturbed(&self) -> bool {
+    pub(crate) fn is_disturbed(&self) -> bool {
         self.is_disturbed
     }
 
-    pub fn observe(&mut self, observation: Observation) {
+    pub(crate) fn observe(&mut self, observation: Observation) {
         if self.scans == Scans::KeepNamesAndKinds && self.is_covered_by_listing(&observation) {
             return;
         }
@@ -131,7 +125,7 @@ impl<'a> Recorder<'a> {
         let location = self.locate(path);
         self.is_opaque |= matches!(location, Location::Unknown) || self.seen.len() == MOST_INPUTS;
         let Location::Outside(path) = location else { return None };
-        // The folders above the worker's are there in every run, though some are made anew.
+        // The directories above the worker's are there in every run, though some are made anew.
         if (aspect == Aspect::Stamp && self.work.starts_with(&path))
             || self.seen.len() == MOST_INPUTS
         {
@@ -146,8 +140,8 @@ impl<'a> Recorder<'a> {
 
     fn locate(&self, path: &Path) -> Location {
         let mut path: PathBuf = path.components().collect();
-        // `..` can lead out of the run's folder, whose name must not be in any input.
-        while path.starts_with(&self.cache.run_folder)
+        // `..` can lead out of the run's directory, whose name must not be in any input.
+        while path.starts_with(&self.cache.run_directory)
             && let Some(up) = path.components().position(|part| part == Component::ParentDir)
         {
             path = path.components().take(up - 1).chain(path.components().skip(up + 1)).collect();
@@ -171,8 +165,9 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The inputs, or `None` when the build must not be stored. `files_count_by` says how files count.
-    pub fn finish(self, files_count_by: Aspect) -> Option<Vec<Input>> {
+    /// The inputs, or `None` when the build must not be stored. `files_count_by` says how files
+    /// count.
+    pub(crate) fn finish(self, files_count_by: Aspect) -> Option<Vec<Input>> {
         let Recorder { cache, began, seen, opened, written_outside, .. } = self;
         let mut is_sound = !self.is_opaque && !self.is_disturbed && written_outside.is_empty();
         let mut inputs = Vec::with_capacity(seen.len());
@@ -180,7 +175,7 @@ impl<'a> Recorder<'a> {
             seen.into_iter().filter(|((path, _), _)| !written_outside.contains(path))
         {
             let mut input = Input { path, aspect, state };
-            let is_of_this_run = input.path.starts_with(&cache.run_folder);
+            let is_of_this_run = input.path.starts_with(&cache.run_directory);
             let metadata = std::fs::metadata(&input.path).ok();
             let stamp =
                 metadata.as_ref().and_then(|metadata| Stamp::from_metadata(&input.path, metadata));
@@ -205,7 +200,7 @@ impl<'a> Recorder<'a> {
                         .clock_users
                         .get(&(input.path.clone(), stamp), || file_names_clock(&input.path)))
                 && aspect.state_of(&input.path, &cache.own_files) == state;
-            if let Ok(relative) = input.path.strip_prefix(&cache.run_folder) {
+            if let Ok(relative) = input.path.strip_prefix(&cache.run_directory) {
                 input.path = relative.into();
             }
             inputs.push(input);
@@ -216,7 +211,7 @@ impl<'a> Recorder<'a> {
 }
 
 /// Reading the clock needs no system call, so this is the one input that is found by its name.
-pub fn names_clock(source: &[u8]) -> bool {
+pub(crate) fn names_clock(source: &[u8]) -> bool {
     let names = pattern!(r"__(?:DATE|TIME|TIMESTAMP)__|(?i:%(?:DATE|TIME)(OUT)?)");
     names.captures_iter(source).any(|name| name.get(1).is_none())
 }

@@ -1,5 +1,6 @@
 //! The files of the cache. `entries/` has one small checksummed file for each key, and `files/`
-//! holds products and lists of inputs, named by their digest. Anything damaged or missing is a miss.
+//! holds products and lists of inputs, named by their digest. Anything damaged or missing is a
+//! miss.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -8,62 +9,63 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::key::{Digest, Key, digest_of_file, hex};
-use super::{Stamp, upkeep};
+use super::upkeep;
+use crate::digest::{Digest, DigestBuilder, digest_of_file, hex};
 use crate::files;
+use crate::stamp::Stamp;
 
 const LARGEST_RECORD: u64 = 64 << 20;
 const OWNER_MAY_EXECUTE: u32 = 0o100;
 
-pub struct Store {
-    folder: PathBuf,
+pub(super) struct Store {
+    directory: PathBuf,
     size_limit: u64,
     /// Holds the stamp of this program, since another build may read the same output differently.
-    checksum: Key,
+    checksum: DigestBuilder,
     bytes_added: AtomicU64,
 }
 
 /// A file that a build made.
 #[derive(Serialize, Deserialize)]
-pub struct Product {
-    /// From the worker's folder.
+pub(super) struct Product {
+    /// From the worker's directory.
     pub name: PathBuf,
     digest: String,
     executable: bool,
 }
 
 impl Store {
-    pub fn open(folder: PathBuf, size_limit: u64) -> io::Result<Store> {
-        std::fs::create_dir_all(folder.join("entries"))?;
-        std::fs::create_dir_all(folder.join("files"))?;
-        let mut checksum = Key::default();
+    pub(super) fn open(directory: PathBuf, size_limit: u64) -> io::Result<Store> {
+        std::fs::create_dir_all(directory.join("entries"))?;
+        std::fs::create_dir_all(directory.join("files"))?;
+        let mut checksum = DigestBuilder::default();
         Stamp::of(&std::env::current_exe()?).ok_or(io::ErrorKind::NotFound)?.add_to(&mut checksum);
-        Ok(Store { folder, size_limit, checksum, bytes_added: AtomicU64::new(0) })
+        Ok(Store { directory, size_limit, checksum, bytes_added: AtomicU64::new(0) })
     }
 
     fn checksum(&self, key: &Digest, entry: &[u8]) -> Digest {
         self.checksum.clone().add(key).add(entry).digest()
     }
 
-    pub fn read_entry(&self, key: &Digest) -> Option<Vec<u8>> {
-        let mut checksum = read(&self.folder.join("entries").join(hex(key))).ok()?;
+    pub(super) fn read_entry(&self, key: &Digest) -> Option<Vec<u8>> {
+        let mut checksum = read(&self.directory.join("entries").join(hex(key))).ok()?;
         let entry = checksum.split_off(checksum.len().min(size_of::<Digest>()));
         (checksum == self.checksum(key, &entry)).then_some(entry)
     }
 
-    pub fn write_entry(&self, key: &Digest, entry: &[u8]) -> io::Result<()> {
+    pub(super) fn write_entry(&self, key: &Digest, entry: &[u8]) -> io::Result<()> {
         self.write(
-            &self.folder.join("entries").join(hex(key)),
+            &self.directory.join("entries").join(hex(key)),
             &[&self.checksum(key, entry)[..], entry].concat(),
         )
     }
 
-    pub fn read_list(&self, name: &str) -> Option<Vec<u8>> {
-        read(&self.folder.join("files").join(name)).ok().filter(|list| list_name(list) == name)
+    pub(super) fn read_list(&self, name: &str) -> Option<Vec<u8>> {
+        read(&self.directory.join("files").join(name)).ok().filter(|list| list_name(list) == name)
     }
 
-    pub fn write_list(&self, list: &[u8]) -> io::Result<()> {
-        self.write(&self.folder.join("files").join(list_name(list)), list)
+    pub(super) fn write_list(&self, list: &[u8]) -> io::Result<()> {
+        self.write(&self.directory.join("files").join(list_name(list)), list)
     }
 
     /// In place, without a rename: a torn file fails its checksum.
@@ -72,11 +74,11 @@ impl Store {
         File::create(path)?.write_all(bytes)
     }
 
-    pub fn restore_product(&self, product: &Product, work: &Path) -> io::Result<()> {
+    pub(super) fn restore_product(&self, product: &Product, work: &Path) -> io::Result<()> {
         let (stored, restored) =
-            (self.folder.join("files").join(&product.digest), work.join(&product.name));
+            (self.directory.join("files").join(&product.digest), work.join(&product.name));
         if product.name.components().count() > 1 {
-            std::fs::create_dir_all(files::folder_of(&restored))?;
+            std::fs::create_dir_all(files::directory_of(&restored))?;
         }
         // A program may write to its data files, so each needs to be its own. A new copy of an
         // executable could not be started while another worker's child still held it open.
@@ -98,9 +100,9 @@ impl Store {
         Ok(())
     }
 
-    pub fn store_product(&self, path: &Path, work: &Path) -> io::Result<Product> {
+    pub(super) fn store_product(&self, path: &Path, work: &Path) -> io::Result<Product> {
         let (metadata, digest) = (std::fs::metadata(path)?, hex(&digest_of_file(path)?));
-        match link_or_copy(path, &self.folder.join("files").join(&digest)) {
+        match link_or_copy(path, &self.directory.join("files").join(&digest)) {
             Ok(()) => {
                 _ = self.bytes_added.fetch_add(upkeep::on_disk(metadata.len()), Ordering::Relaxed)
             }
@@ -114,12 +116,12 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        _ = upkeep::bound(&self.folder, *self.bytes_added.get_mut(), self.size_limit);
+        _ = upkeep::bound(&self.directory, *self.bytes_added.get_mut(), self.size_limit);
     }
 }
 
-pub fn list_name(list: &[u8]) -> String {
-    hex(&Key::of(list))
+pub(super) fn list_name(list: &[u8]) -> String {
+    hex(&DigestBuilder::of(list))
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 const RECOUNT_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Debug, Default)]
-pub struct Usage {
+pub(crate) struct Usage {
     pub entries: usize,
     pub bytes: u64,
 }
@@ -22,22 +22,22 @@ pub(super) fn on_disk(length: u64) -> u64 {
     length.next_multiple_of(4096)
 }
 
-pub fn usage(folder: &Path) -> Usage {
-    let entries = std::fs::read_dir(folder.join("entries")).map_or(0, Iterator::count);
-    Usage { entries, bytes: contents(folder).iter().map(|(_, size, _)| size).sum() }
+pub(crate) fn usage(directory: &Path) -> Usage {
+    let entries = std::fs::read_dir(directory.join("entries")).map_or(0, Iterator::count);
+    Usage { entries, bytes: contents(directory).iter().map(|(_, size, _)| size).sum() }
 }
 
-pub fn clear(folder: &Path) -> io::Result<()> {
-    match fs_err::remove_dir_all(folder) {
+pub(crate) fn clear(directory: &Path) -> io::Result<()> {
+    match fs_err::remove_dir_all(directory) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed,
     }
 }
 
-/// Adds to the tally, which spares most runs a walk through the store, and evicts if need be.
-pub(super) fn bound(folder: &Path, added: u64, limit: u64) -> io::Result<()> {
+/// Adds to the tally, which saves most runs a walk through the store, and evicts if need be.
+pub(super) fn bound(directory: &Path, added: u64, limit: u64) -> io::Result<()> {
     let mut options = File::options();
-    let mut tally = options.read(true).write(true).create(true).open(folder.join("tally"))?;
+    let mut tally = options.read(true).write(true).create(true).open(directory.join("tally"))?;
     _ = tally.lock();
     let mut written = String::new();
     _ = tally.read_to_string(&mut written);
@@ -50,15 +50,15 @@ pub(super) fn bound(folder: &Path, added: u64, limit: u64) -> io::Result<()> {
     if trusted.is_some() && added == 0 {
         return Ok(());
     }
-    let (bytes, counted) = trusted.unwrap_or_else(|| (evict(folder, limit), now));
+    let (bytes, counted) = trusted.unwrap_or_else(|| (evict(directory, limit), now));
     tally.set_len(0)?;
     tally.rewind()?;
     write!(tally, "{bytes} {counted}")
 }
 
 /// Returns the size that is left.
-fn evict(folder: &Path, limit: u64) -> u64 {
-    let mut contents = contents(folder);
+fn evict(directory: &Path, limit: u64) -> u64 {
+    let mut contents = contents(directory);
     let mut size = contents.iter().map(|(_, size, _)| size).sum();
     // Some room to spare, or every run would have to do this.
     let goal = if size > limit { limit / 10 * 9 } else { limit };
@@ -71,8 +71,8 @@ fn evict(folder: &Path, limit: u64) -> u64 {
     size
 }
 
-fn contents(folder: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
-    let listings = ["entries", "files"].map(|part| std::fs::read_dir(folder.join(part)));
+fn contents(directory: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
+    let listings = ["entries", "files"].map(|part| std::fs::read_dir(directory.join(part)));
     let described = listings.into_iter().flatten().flatten().flatten().filter_map(|entry| {
         let metadata = entry.metadata().ok()?;
         Some((metadata.modified().ok()?, on_disk(metadata.len()), entry.path()))

@@ -4,52 +4,52 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::compilers::Compilers;
-use super::project::Project;
-use super::session::Session;
-use super::{Status, init};
-use crate::cli::{DoctorArgs, SessionArgs};
-use crate::discover::Suite;
-use crate::model::{Dialect, Language, Phase, Placement, Verdict};
+use crate::discover::{Suite, discover};
+use crate::model::{Language, Phase, Placement, Verdict};
+use crate::options::{DoctorArgs, SessionArgs};
 use crate::process::Cancel;
+use crate::project::Project;
 use crate::record::TestResult;
 use crate::report::{self, summary};
 use crate::select::Selection;
+use crate::session::{Session, Status};
 use crate::toolchain::{self, Unavailable};
 use crate::{execute, text};
 
 pub(super) fn doctor(args: DoctorArgs, cancel: &Cancel) -> anyhow::Result<Status> {
-    let args = SessionArgs { suite: args.suite, build: args.build, ..SessionArgs::default() };
+    let args = SessionArgs { suite: args.suite, settings: args.settings, ..SessionArgs::default() };
     let project = Project::of(&args)?;
     let own_suite =
-        project.suite(&args).inspect_err(|why| report::say(format!("tests: {why}"))).ok();
-    let cases = own_suite.as_ref().map(|suite| suite.discover(|_| true).cases).unwrap_or_default();
+        project.suite(&args).inspect_err(|why| report::print(format!("tests: {why}"))).ok();
+    let cases = own_suite.as_ref().map(|suite| discover(suite, |_| true).cases).unwrap_or_default();
     if let Some(suite) = &own_suite {
-        report::say(format!(
+        report::print(format!(
             "tests: {} in {}",
             text::count(cases.len(), "file"),
             report::shown(&suite.root)
         ));
     }
-    let needed: HashSet<_> = cases.iter().map(|case| &case.language.name).collect();
+    let needed: HashSet<_> = cases.iter().map(|case| &case.language.toolchains).collect();
 
-    let folder = tempfile::tempdir()?;
-    let samples = sample_suite(&dunce::canonicalize(folder.path())?, project.config.languages());
+    let directory = tempfile::tempdir()?;
+    let samples = sample_suite(&dunce::canonicalize(directory.path())?, project.languages.clone());
     let session = Session::start(&project, &samples, &args, cancel)?;
-    let compilers = Compilers::resolve(&project, &samples, &args)?;
     let (mut any_works, mut any_fault) = (false, false);
     for language in &samples.languages {
-        let opened =
-            toolchain::open(language, &compilers.setting(&project, session.scratch.path(), cancel));
+        let opened = toolchain::open(
+            language,
+            &project.setup(&samples, &session.settings, session.scratch.path(), cancel),
+        );
         let (fine, lines) = match opened {
             Ok(toolchain) => {
-                let (works, finding) = try_sample(&session, &compilers, language)?;
+                let (works, problem) = try_sample(&session, language)?;
                 any_works |= works;
-                (works, format!("{}\n    {finding}", summary::identity(&toolchain.tool().identity)))
+                (works, format!("{}\n    {problem}", summary::identity(&toolchain.tool().identity)))
             }
             Err(missing @ Unavailable::Missing { optional, .. }) => {
-                let is_named = compilers.programs.contains_key(&language.name);
-                let matters = !optional && (is_named || needed.contains(&language.name));
+                let is_named =
+                    language.toolchains.iter().any(|name| session.settings.program(name).is_some());
+                let matters = !optional && (is_named || needed.contains(&language.toolchains));
                 let effect = if matters {
                     "the suite cannot run without it"
                 } else {
@@ -60,9 +60,9 @@ pub(super) fn doctor(args: DoctorArgs, cancel: &Cancel) -> anyhow::Result<Status
             Err(broken) => (false, text::one_line(broken.to_string())),
         };
         any_fault |= !fine;
-        report::say(lines);
+        report::print(lines);
     }
-    report::say(format!("cache: {}", super::inspect::cache_status(cancel)));
+    report::print(format!("cache: {}", super::inspect::cache_status(cancel)));
     Ok(Status::failed_if(any_fault || !any_works))
 }
 
@@ -70,8 +70,7 @@ fn sample_suite(root: &Path, languages: Vec<Arc<Language>>) -> Suite {
     Suite {
         root: root.into(),
         project_root: root.into(),
-        dialect: Dialect::Testtool,
-        upstream_root: None,
+        dialect: None,
         languages,
         rules: Vec::new(),
         rules_must_match: false,
@@ -79,43 +78,37 @@ fn sample_suite(root: &Path, languages: Vec<Arc<Language>>) -> Suite {
         paths: Vec::new(),
         ignored: Vec::new(),
         build_only: false,
-        neighbours: Default::default(),
     }
 }
 
-fn try_sample(
-    session: &Session,
-    compilers: &Compilers,
-    language: &Language,
-) -> anyhow::Result<(bool, String)> {
-    let Some((name, source)) = init::samples(language).next() else {
+fn try_sample(session: &Session, language: &Language) -> anyhow::Result<(bool, String)> {
+    let Some((name, source)) = toolchain::samples(language).next() else {
         return Ok((true, "it is there; testtool has no sample in its language to try".into()));
     };
     execute::place(&[Placement::Write {
         to: session.suite.root.join(name),
         contents: source.into(),
     }])?;
-    let toolchains = session.toolchains(compilers, &[language], &language.name)?;
-    let cases = session.suite.discover(|_| true).cases;
+    let toolchains = session.toolchains(&session.settings, &[language], &language.name)?;
+    let cases = discover(session.suite, |_| true).cases;
     let jobs = Selection::new(&[name.into()], &[]).jobs(&cases);
     let (executor, mut workspace) = (session.executor(&toolchains), session.scratch.workspace());
     executor.set_up()?;
     let results: Result<Vec<_>, _> =
-        jobs.iter().map(|job| executor.execute(job, &mut workspace)).collect();
+        jobs.iter().map(|job| execute::execute(&executor, job, &mut workspace)).collect();
     let results = results.map_err(|_| anyhow::anyhow!("interrupted"))?;
     Ok(match results.iter().flatten().find(|result| result.verdict != Verdict::Pass) {
         None => (true, "ok: it built and ran a tiny program".into()),
         Some(failure) => {
-            (false, format!("FAILED on a tiny program: {}\n    {}", failure.cause, mend(failure)))
+            (false, format!("FAILED on a tiny program: {}\n    {}", failure.cause, hint(failure)))
         }
     })
 }
 
-fn mend(failure: &TestResult) -> &'static str {
+fn hint(failure: &TestResult) -> &'static str {
     match failure.phase {
-        _ if failure.cause.contains("find unit") => "or install the RTL (Debian: fp-units-rtl)",
-        _ if failure.cause.contains("not found") => {
-            "install the linker and assembler (Debian: binutils)"
+        Phase::Environment => {
+            "a compiler needs its runtime library, a linker and, for another machine, an emulator given with --runner"
         }
         Phase::Run => "if it builds for another machine, give an emulator with --runner",
         _ => {

@@ -4,35 +4,30 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, bail, ensure};
 
-use super::choose::{self, Chosen};
-use super::compilers::Compilers;
-use super::project::Project;
-use super::session::Session;
-use super::{Status, print};
-use crate::cli::{ReproArgs, SessionArgs};
-use crate::discover::Suite;
+use super::output::write_stdout;
+use crate::discover::{Suite, discover};
+use crate::execute::{self, Planned};
 use crate::model::{Job, Outcome, Placement, Plan, TestId};
+use crate::options::{ReproArgs, SessionArgs};
 use crate::process::Cancel;
+use crate::project::Project;
 use crate::report::{self, script};
 use crate::select::Selection;
+use crate::session::{SelectedJobs, Session, Status, selected};
+use crate::text;
 use crate::toolchain::{Toolchain, Toolchains};
-use crate::{execute, text};
 
 pub(super) fn dry_run(args: &SessionArgs, cancel: &Cancel) -> anyhow::Result<Status> {
     let project = Project::of(args)?;
     let suite = project.suite(args)?;
-    let Some(chosen) = Chosen::choose(&project, &suite, args)? else {
-        report::say(choose::NOTHING_FAILED);
+    let Some(selected) = SelectedJobs::choose(&project, &suite, args)? else {
+        report::print(selected::NOTHING_FAILED);
         return Ok(Status::Passed);
     };
     let session = Session::start(&project, &suite, args, cancel)?;
-    let toolchains = session.toolchains(
-        &Compilers::resolve(&project, &suite, args)?,
-        &chosen.languages(),
-        "shared",
-    )?;
+    let toolchains = session.toolchains(&session.settings, &selected.languages(), "shared")?;
     let (executor, work) = (session.executor(&toolchains), session.scratch.path().join("W0"));
-    print(|out| {
+    write_stdout(|out| {
         let mut show = |title: &dyn std::fmt::Display, plan: &Plan| {
             writeln!(out, "# {title}")?;
             plan.steps
@@ -44,7 +39,7 @@ pub(super) fn dry_run(args: &SessionArgs, cancel: &Cancel) -> anyhow::Result<Sta
         {
             show(&"before the first test", &setup)?;
         }
-        chosen.jobs.iter().try_for_each(|job| match executor.plan(job, &work) {
+        selected.jobs.iter().try_for_each(|job| match Planned::new(&executor, job, &work) {
             Ok(planned) => show(&job.id(None), &planned.plan),
             Err(outcome) => {
                 show(&format!("{}: {}", job.id(None), why_not(&outcome)), &Plan::default())
@@ -59,41 +54,42 @@ fn why_not(outcome: &Outcome) -> String {
 }
 
 pub(super) fn repro(args: ReproArgs, cancel: &Cancel) -> anyhow::Result<Status> {
-    let ReproArgs { id, out, suite, build } = args;
-    let args = SessionArgs { suite, build, ..SessionArgs::default() };
+    let ReproArgs { id, out, suite, settings } = args;
+    let args = SessionArgs { suite, settings, ..SessionArgs::default() };
     let project = Project::of(&args)?;
     let suite = project.suite(&args)?;
     let job = find_job(&project, &suite, &args, id)?;
-    let folder = match out {
+    let directory = match out {
         Some(out) => std::path::absolute(out)?,
-        None => unused_folder(&project.repro_folder(), &job),
+        None => unused_directory(&project.repro_directory(), &job),
     };
-    let is_empty = std::fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
-    ensure!(is_empty, "{} is not empty", report::shown(&folder));
+    let is_empty =
+        std::fs::read_dir(&directory).map_or(true, |mut entries| entries.next().is_none());
+    ensure!(is_empty, "{} is not empty", report::shown(&directory));
 
     let session = Session::start(&project, &suite, &args, cancel)?;
-    let compilers = Compilers::resolve(&project, &suite, &args)?;
-    let toolchains =
-        Toolchains::open(&[&job.case.language], &compilers.setting(&project, &folder, cancel))?;
+    let toolchains = Toolchains::open(
+        &[&job.case.language],
+        &project.setup(&suite, &session.settings, &directory, cancel),
+    )?;
     let executor = session.executor(&toolchains);
-    let mut plan = executor
-        .plan(&job, &folder)
+    let mut plan = Planned::new(&executor, &job, &directory)
         .map_err(|outcome| anyhow!("{} is a {}", job.id(None), why_not(&outcome)))?
         .plan;
     let setup = toolchains.ready().map(Toolchain::setup).next().unwrap_or_default();
 
     // Unless it is patched, the commands name the original; the copy is for a bug report.
-    let copy = folder.join(job.case.path.file_name().unwrap_or_default());
+    let copy = directory.join(job.case.path.file_name().unwrap_or_default());
     if plan.files.iter().all(|placement| *placement.target() != copy) && job.case.path.is_file() {
         plan.files.push(Placement::Copy { from: job.case.path.clone(), to: copy });
     }
-    let script_path = folder.join(script::FILE_NAME);
+    let script_path = directory.join(script::FILE_NAME);
     let contents = script::script(&format!("The commands of {}", job.id(None)), &setup, &plan);
     plan.files.push(Placement::Write { to: script_path.clone(), contents });
     execute::place(&[setup.files, plan.files].concat())?;
     #[cfg(unix)]
     fs_err::set_permissions(&script_path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    report::say(report::shown(&script_path));
+    report::print(report::shown(&script_path));
     Ok(Status::Passed)
 }
 
@@ -104,11 +100,11 @@ fn find_job(
     args: &SessionArgs,
     id: std::ffi::OsString,
 ) -> anyhow::Result<Job> {
-    let mut exact = choose::selection(project, args)?;
+    let mut exact = selected::selection(project, args)?;
     exact.only = Some([TestId::from(text::path(id.as_ref()))].into());
     let mut by_filter = Selection::new(std::slice::from_ref(&id), &[]);
     by_filter.variants.clone_from(&exact.variants);
-    let cases = suite.discover(|file| exact.may_want(file) || by_filter.may_want(file)).cases;
+    let cases = discover(suite, |file| exact.may_want(file) || by_filter.may_want(file)).cases;
     let jobs = Some(exact.jobs(&cases))
         .filter(|jobs| !jobs.is_empty())
         .unwrap_or_else(|| by_filter.jobs(&cases));
@@ -124,10 +120,10 @@ fn find_job(
     }
 }
 
-/// An earlier folder may hold someone's work on the bug, so it is never reused.
-fn unused_folder(base: &Path, job: &Job) -> PathBuf {
+/// An earlier directory may hold someone's work on the bug, so it is never reused.
+fn unused_directory(base: &Path, job: &Job) -> PathBuf {
     let name = job.case.path.file_stem().unwrap_or_default().to_string_lossy();
     let candidates =
         (1..).map(|n| base.join(if n == 1 { name.to_string() } else { format!("{name}-{n}") }));
-    candidates.into_iter().find(|folder| !folder.exists()).unwrap_or_default()
+    candidates.into_iter().find(|directory| !directory.exists()).unwrap_or_default()
 }

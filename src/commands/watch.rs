@@ -2,36 +2,39 @@
 
 use anyhow::Context;
 
-use super::Status;
-use super::compilers::Compilers;
-use super::project::Project;
 use super::run::{self, Watched};
-use crate::cache::Outlook;
-use crate::cli::{RunArgs, Typed};
+use crate::cache::Recurrence;
+use crate::options::{RawArgs, RunArgs};
 use crate::process::Cancel;
+use crate::project::Project;
+use crate::session::Status;
 use crate::watch::{ChangeWatcher, Scope};
 use crate::{report, toolchain};
 
-pub(super) fn watch(args: &RunArgs, typed: &Typed, interrupt: &Cancel) -> anyhow::Result<Status> {
+pub(super) fn watch(
+    args: &RunArgs,
+    raw_args: &RawArgs,
+    interrupt: &Cancel,
+) -> anyhow::Result<Status> {
     let mut watcher = ChangeWatcher::new(scope(args, interrupt)?);
-    let mut watched = Watched { outlook: Outlook::Repeated, inputs: Vec::new() };
+    let mut watched = Watched { recurrence: Recurrence::Repeated, inputs: Vec::new() };
     loop {
         watcher.remember();
-        let is_complete = run_until_stale(args, typed, &mut watcher, &mut watched, interrupt)?;
+        let is_complete = run_until_stale(args, raw_args, &mut watcher, &mut watched, interrupt)?;
         if is_complete && !watched.inputs.is_empty() {
-            watched.outlook = Outlook::Unknown;
+            watched.recurrence = Recurrence::Unknown;
         }
         watcher.add_inputs(std::mem::take(&mut watched.inputs));
         if is_complete {
-            let aftermath = watcher.after_run();
-            for path in aftermath.new_scratch_files {
-                report::say(format!(
+            let changes = watcher.after_run();
+            for path in changes.new_scratch_files {
+                report::print(format!(
                     "{} changes in every run, so it is taken for a scratch file",
                     report::shown(&path)
                 ));
             }
-            if !aftermath.needs_rerun {
-                report::say("watching for changes; Ctrl-C ends it");
+            if !changes.needs_rerun {
+                report::print("watching for changes; Ctrl-C ends it");
                 watcher.wait_for_change(interrupt);
             }
         }
@@ -43,7 +46,7 @@ pub(super) fn watch(args: &RunArgs, typed: &Typed, interrupt: &Cancel) -> anyhow
         if let Ok(scope) = scope(args, interrupt) {
             watcher.scope = scope;
         }
-        report::say("");
+        report::print("");
     }
 }
 
@@ -55,21 +58,20 @@ fn scope(args: &RunArgs, interrupt: &Cancel) -> anyhow::Result<Scope> {
     let outputs =
         outputs.chain(report::logs::OF_A_RUN.map(|name| project.logs.join(name))).collect();
 
-    let (compilers, scratch) =
-        (Compilers::resolve(&project, &suite, &args.session)?, project.temp_folder());
-    let setting = compilers.setting(&project, &scratch, interrupt);
+    let (settings, scratch) = (project.settings(&suite, &args.session)?, project.temp_directory());
+    let setup = project.setup(&suite, &settings, &scratch, interrupt);
     let mut tools = vec![project.config_file.clone()];
-    tools.extend(compilers.programs.values().cloned().chain(project.config.inputs()));
     tools.extend(
-        suite.languages.iter().flat_map(|language| toolchain::programs(language, &setting)),
+        settings.compiler.iter().map(|(_, path)| path.clone()).chain(project.config.inputs()),
     );
+    tools.extend(suite.languages.iter().flat_map(|language| toolchain::programs(language, &setup)));
     Ok(Scope { suite, tools, outputs, writes_snapshots: args.bless })
 }
 
 /// False if the run was dropped. An error only ends the run: a compiler may be half built.
 fn run_until_stale(
     args: &RunArgs,
-    typed: &Typed,
+    raw_args: &RawArgs,
     watcher: &mut ChangeWatcher,
     watched: &mut Watched,
     interrupt: &Cancel,
@@ -83,7 +85,7 @@ fn run_until_stale(
             }
         };
         std::thread::Builder::new().spawn_scoped(scope, guard).context("cannot start a thread")?;
-        if let Err(error) = run::run(args, typed, &stale, Some(watched))
+        if let Err(error) = run::run(args, raw_args, &stale, Some(watched))
             && !stale.is_triggered()
         {
             report::error(format!("{error:#}"));

@@ -7,7 +7,7 @@ use serde::de::IntoDeserializer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Placeholder {
+pub(crate) enum Placeholder {
     Source,
     Exe,
     Opts,
@@ -27,19 +27,19 @@ enum Piece {
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Template(Vec<Piece>);
+pub(crate) struct Template(Vec<Piece>);
 
 impl Template {
-    pub fn mentions(&self, placeholder: Placeholder) -> bool {
+    pub(crate) fn mentions(&self, placeholder: Placeholder) -> bool {
         self.0.contains(&Piece::Hole(placeholder))
     }
 
     /// The text, if there is no placeholder in it.
-    pub fn literal(&self) -> Option<&str> {
+    pub(crate) fn literal(&self) -> Option<&str> {
         if let [Piece::Text(text)] = self.0.as_slice() { Some(text) } else { None }
     }
 
-    pub fn fill(&self, value_of: impl Fn(Placeholder) -> OsString) -> OsString {
+    pub(crate) fn fill(&self, value_of: impl Fn(Placeholder) -> OsString) -> OsString {
         let filled = self.0.iter().map(|piece| match piece {
             Piece::Text(text) => text.into(),
             Piece::Hole(placeholder) => value_of(*placeholder),

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::{Normalizer, Pattern, Placeholder, Template, Words};
-use crate::model::{Language, LanguageKind, Strings, Syntax};
+use crate::lexer::{Strings, Syntax};
+use crate::model::{Conventions, Language};
 
-pub const BUILT_IN: [&str; 4] = ["fpc", "mettle", "mvm", "go"];
 const PRESETS: [(&str, &str); 2] =
     [("cc", include_str!("presets/cc.toml")), ("rustc", include_str!("presets/rustc.toml"))];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ToolchainConfig {
+pub(crate) struct ToolchainConfig {
     /// The compiler to call in place of the usual one.
     pub program: Option<PathBuf>,
     pub optional: bool,
@@ -31,6 +31,9 @@ pub struct ToolchainConfig {
     pub assembly: Option<Vec<Template>>,
     pub run: Option<Vec<Template>>,
     pub version: Option<Vec<String>>,
+    /// `version` is the preset's, and the user's own compiler need not answer it.
+    #[serde(skip)]
+    pub version_is_guessed: bool,
     /// `CPU-OS`, when it is not this machine.
     pub target: Option<String>,
     /// Arguments that make the compiler print its target.
@@ -46,7 +49,7 @@ pub struct ToolchainConfig {
     pub reject_codes: Option<Vec<i32>>,
     pub crash_pattern: Option<Pattern>,
     pub diagnostic_pattern: Option<Pattern>,
-    /// More files and folders for `--watch` to watch.
+    /// More files and directories for `--watch` to watch.
     pub inputs: Vec<PathBuf>,
     /// Stored configurations may have it. The cache observes what it used to name.
     input_queries: Option<serde::de::IgnoredAny>,
@@ -55,9 +58,8 @@ pub struct ToolchainConfig {
 
 impl ToolchainConfig {
     /// Fills in the preset, and checks that the table describes a usable toolchain.
-    pub(super) fn complete(&mut self, name: &str) -> Result<(), String> {
-        let has_commands = self.compile.is_some() || self.run.is_some();
-        if BUILT_IN.contains(&name) {
+    pub(super) fn complete(&mut self, name: &str, built_in: &[&str]) -> Result<(), String> {
+        if built_in.contains(&name) {
             return if self.describes_a_compiler() {
                 Err("is built in, so it takes only program, optional, opt, test_args, env, inputs and \
                      extensions; give another name to describe a compiler"
@@ -69,7 +71,7 @@ impl ToolchainConfig {
         let preset = |name: &str| PRESETS.iter().find(|preset| preset.0 == name).map(|p| p.1);
         let preset = match &self.preset {
             Some(name) => Some(preset(name).ok_or("has an unknown preset; use cc or rustc")?),
-            None => preset(name).filter(|_| !has_commands),
+            None => preset(name),
         };
         if let Some(preset) = preset {
             self.inherit(toml::from_str(preset).map_err(|error| error.to_string())?);
@@ -118,6 +120,7 @@ impl ToolchainConfig {
         // With the user's own compile command, the preset's siblings would test something else.
         if self.compile.is_some() {
             (preset.compile_only, preset.assembly, preset.default_opt) = (None, None, None);
+            self.version_is_guessed = self.version.is_none();
         }
         macro_rules! inherit {
             ($($field:ident),*) => { $(self.$field = self.$field.take().or(preset.$field);)* };
@@ -128,21 +131,24 @@ impl ToolchainConfig {
     }
 
     /// The compiler or interpreter, as the commands name it.
-    pub fn main_program(&self) -> Option<&str> {
+    pub(crate) fn main_program(&self) -> Option<&str> {
         self.compile.as_ref().or(self.run.as_ref())?.first()?.literal()
     }
 
-    pub fn takes_extension(&self, extension: &str) -> bool {
+    pub(crate) fn takes_extension(&self, extension: &str) -> bool {
         self.extensions().is_some_and(|extensions| extensions.iter().any(|own| own == extension))
     }
 
-    pub(super) fn extensions(&self) -> Option<Vec<String>> {
+    pub(crate) fn extensions(&self) -> Option<Vec<String>> {
         let plain = |extension: &String| extension.trim_start_matches('.').to_ascii_lowercase();
         self.extensions.as_ref().map(|extensions| extensions.iter().map(plain).collect())
     }
 
-    pub(super) fn language(&self, name: &str) -> Language {
-        let mut syntax = Syntax::c_like(self.nested_comments.unwrap_or_default());
+    pub(crate) fn language(&self, name: &str) -> Language {
+        let mut syntax = Syntax {
+            nested_comments: self.nested_comments.unwrap_or_default(),
+            ..Syntax::c_like()
+        };
         syntax.strings = self.strings.unwrap_or(syntax.strings);
         if let Some(mark) = &self.line_comment {
             syntax.line_comment = Some(mark.clone()).filter(|mark| !mark.is_empty());
@@ -153,6 +159,12 @@ impl ToolchainConfig {
                 marks.chunks_exact(2).map(|m| (m[0].clone(), m[1].clone())).collect();
         }
         let extensions = self.extensions().unwrap_or_default();
-        Language { name: name.into(), kind: LanguageKind::Configured, extensions, syntax }
+        Language {
+            name: name.into(),
+            toolchains: vec![name.into()],
+            extensions,
+            syntax,
+            conventions: Conventions::NONE,
+        }
     }
 }

@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::header::flags::Flag;
-use crate::{header, text};
+use crate::header::{self, Flag};
+use crate::text;
 
 /// Arguments, as a list or as one string to split.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "WrittenWords")]
-pub struct Words(pub Vec<OsString>);
+pub(crate) struct Words(pub Vec<OsString>);
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
@@ -39,10 +39,69 @@ impl FromStr for Words {
     }
 }
 
+impl Serialize for Words {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&text::one_line(text::shell_words(&self.0)))
+    }
+}
+
+/// A value of `testtool.toml` that is read as on the command line, with or without quotes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NumberOrText<T>(pub T);
+
+impl<'de, T: FromStr<Err: std::fmt::Display>> Deserialize<'de> for NumberOrText<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(deserializer)?;
+        let written = value.as_str().map_or_else(|| value.to_string(), String::from);
+        written.parse().map(NumberOrText).map_err(serde::de::Error::custom)
+    }
+}
+
+/// How a suite writes its headers and lays out its files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DialectName {
+    Testtool,
+    Dotest,
+}
+
+impl std::fmt::Display for DialectName {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Letters, digits and `_` only, so it cannot close the directive that it goes into.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Identifier(pub String);
+
+impl FromStr for Identifier {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Identifier, &'static str> {
+        let is_name =
+            !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+        is_name.then(|| Identifier(name.into())).ok_or("expected a name of letters and digits")
+    }
+}
+
+/// An identifier followed by `+` or `-`.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Switch(pub String);
+
+impl FromStr for Switch {
+    type Err = &'static str;
+
+    fn from_str(written: &str) -> Result<Switch, &'static str> {
+        let written = written.trim();
+        let Identifier(name) = written.strip_suffix(['+', '-']).unwrap_or(written).parse()?;
+        Ok(Switch(name + if written.ends_with('-') { "-" } else { "+" }))
+    }
+}
+
 /// Bytes, written as `512M` or `2GiB`. A bare number is MiB.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Size(pub u64);
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Size(pub u64);
 
 impl FromStr for Size {
     type Err = &'static str;
@@ -61,17 +120,9 @@ impl FromStr for Size {
     }
 }
 
-impl TryFrom<String> for Size {
-    type Error = &'static str;
-
-    fn try_from(written: String) -> Result<Size, &'static str> {
-        written.parse()
-    }
-}
-
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Pattern(pub regex::bytes::Regex);
+pub(crate) struct Pattern(pub regex::bytes::Regex);
 
 impl TryFrom<String> for Pattern {
     type Error = regex::Error;
@@ -85,15 +136,15 @@ impl TryFrom<String> for Pattern {
 
 /// A regular expression, and what replaces its matches in each line.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Normalizer(pub Pattern, pub String);
+pub(crate) struct Normalizer(pub Pattern, pub String);
 
 /// Without a `/`, it also matches the last part of an id.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Glob(globset::GlobMatcher);
+pub(crate) struct Glob(globset::GlobMatcher);
 
 impl Glob {
-    pub fn matches(&self, id: &str) -> bool {
+    pub(crate) fn matches(&self, id: &str) -> bool {
         let by_name = || !self.0.glob().glob().contains('/');
         self.0.is_match(id)
             || (by_name() && id.rsplit('/').next().is_some_and(|n| self.0.is_match(n)))
@@ -109,7 +160,7 @@ impl std::fmt::Display for Glob {
 /// Matches the name of a flag, with or without its `%`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct FlagGlob(pub globset::GlobMatcher);
+pub(crate) struct FlagGlob(pub globset::GlobMatcher);
 
 impl TryFrom<String> for FlagGlob {
     type Error = globset::Error;
@@ -131,7 +182,7 @@ impl TryFrom<String> for Glob {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
-pub struct RuleFlags(pub Vec<Flag>);
+pub(crate) struct RuleFlags(pub Vec<Flag>);
 
 impl TryFrom<String> for RuleFlags {
     type Error = String;

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::model::Finding;
+use crate::model::HeaderDiagnostic;
 use crate::{files, text};
 
 /// The `.stdout` and `.stderr` files of one test.
@@ -15,7 +15,7 @@ pub(super) struct Snapshots {
 }
 
 impl Snapshots {
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.stdout.iter().chain(&self.stderr)
     }
 }
@@ -26,7 +26,7 @@ pub(super) struct SnapshotIndex(HashMap<PathBuf, Snapshots>);
 
 impl SnapshotIndex {
     /// Does nothing for a file of another kind.
-    pub fn add(&mut self, path: &Path) {
+    pub(super) fn add(&mut self, path: &Path) {
         match files::extension(path).as_str() {
             "stdout" => {
                 self.0.entry(path.with_extension("")).or_default().stdout = Some(path.into())
@@ -38,23 +38,26 @@ impl SnapshotIndex {
         }
     }
 
-    pub fn of(&self, source: &Path) -> Snapshots {
+    pub(super) fn of(&self, source: &Path) -> Snapshots {
         let found = (!self.0.is_empty()).then(|| self.0.get(&source.with_extension("")));
         found.flatten().cloned().unwrap_or_default()
     }
 
     /// Reports `NAME.ext.stdout`, which is not read.
-    pub fn misnamed(&self, source: &Path) -> Option<Finding> {
+    pub(super) fn misnamed(&self, source: &Path) -> Option<HeaderDiagnostic> {
         let path = self.0.get(source)?.paths().next()?;
         let meant = source.with_extension(path.extension()?);
-        Some(Finding::error(
+        Some(HeaderDiagnostic::error(
             1,
             format!("{} is not read; rename it to {}", name(path), name(&meant)),
         ))
     }
 
     /// Those that are named after none of the sources.
-    pub fn into_orphans<'a>(mut self, sources: impl Iterator<Item = &'a Path>) -> Vec<PathBuf> {
+    pub(super) fn into_orphans<'a>(
+        mut self,
+        sources: impl Iterator<Item = &'a Path>,
+    ) -> Vec<PathBuf> {
         for source in sources {
             if self.0.is_empty() {
                 break;
@@ -69,10 +72,10 @@ impl SnapshotIndex {
 pub(super) const ORPHAN: &str = "no test reads this expected output; name it after its test, \
     or match it with a `helper = true` rule if it is data";
 
-pub(super) fn shared_with(other: &Path) -> Finding {
+pub(super) fn shared_with(other: &Path) -> HeaderDiagnostic {
     let message =
         format!("it would share its expected output with {}; rename one of the two", name(other));
-    Finding::error(1, message)
+    HeaderDiagnostic::error(1, message)
 }
 
 fn name(path: &Path) -> String {

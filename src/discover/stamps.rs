@@ -5,47 +5,36 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::{Snapshots, Suite};
-use crate::cache::{Key, Stamp};
+use super::Suite;
+use super::suite::{is_package_test, source_digest};
+use crate::digest::{self, DigestBuilder};
 use crate::model::{Job, TestCase};
+use crate::stamp::Stamp;
 use crate::{files, limits};
 
-/// Files that compilers include, or that hold expected output.
-const SUPPORT_EXTENSIONS: [&str; 9] =
-    ["inc", "h", "hh", "hpp", "p", "def", "mod", "stdout", "stderr"];
-
-impl Suite {
-    /// Whether a test may depend on the file. Other files may be scratch files of the programs.
-    pub fn is_source(&self, path: &Path) -> bool {
-        self.language_of(path).is_some()
-            || SUPPORT_EXTENSIONS.contains(&files::extension(path).as_str())
-    }
-
-    /// A digest of the helpers and data files, which is the same on every machine.
-    pub fn digest_of_support(&self, cases: &[&TestCase]) -> String {
-        let tests: HashSet<_> = cases.iter().map(|case| &case.path).collect();
-        let named: Vec<_> = cases.iter().flat_map(|case| case.named_files()).collect();
-        let mut listed = self.list_files();
-        listed.retain(|(_, path)| {
-            !tests.contains(path)
-                && (self.is_source(path) || named.iter().any(|name| path.starts_with(name)))
-        });
-        let digests: Vec<_> =
-            listed.par_iter().map(|(id, path)| (id, contents_digest(path))).collect();
-        let mut key = Key::default();
-        digests
-            .into_iter()
-            .for_each(|(id, digest)| _ = key.add(id).add_number(digest.unwrap_or_default()));
-        crate::cache::hex(&key.digest())
-    }
+/// A digest of the helpers and data files, which is the same on every machine.
+pub(crate) fn digest_of_support(suite: &Suite, cases: &[&TestCase]) -> String {
+    let tests: HashSet<_> = cases.iter().map(|case| &case.path).collect();
+    let named: Vec<_> = cases.iter().flat_map(|case| case.named_files()).collect();
+    let mut listed = suite.list_files();
+    listed.retain(|(_, path)| {
+        !tests.contains(path)
+            && (suite.is_source(path) || named.iter().any(|name| path.starts_with(name)))
+    });
+    let digests: Vec<_> = listed.par_iter().map(|(id, path)| (id, contents_digest(path))).collect();
+    let mut key = DigestBuilder::default();
+    digests
+        .into_iter()
+        .for_each(|(id, digest)| _ = key.add(id).add_number(digest.unwrap_or_default()));
+    digest::hex(&key.digest())
 }
 
 fn contents_digest(path: &Path) -> Option<u64> {
-    files::read(path, limits::SOURCE).ok().map(|contents| super::digest(&contents))
+    files::read(path, limits::SOURCE).ok().map(|contents| source_digest(&contents))
 }
 
 /// How the files of a run looked when it began.
-pub struct SourceStamps {
+pub(crate) struct SourceStamps {
     stamps: Vec<(PathBuf, Option<Stamp>)>,
     /// A program may write an include file anew, so those are compared by contents.
     contents: HashMap<PathBuf, Option<u64>>,
@@ -54,16 +43,16 @@ pub struct SourceStamps {
 }
 
 /// A file that changed during the run.
-pub struct ChangedFile {
+pub(crate) struct ChangedFile {
     pub path: PathBuf,
     /// The test that it belongs to. `None` for a helper, which any test may use.
     pub test: Option<String>,
 }
 
 impl SourceStamps {
-    /// `listed` are the files that discovery saw. Sources in folders without a selected test count
-    /// only in a whole run, so that running one test does not have to look at all the others.
-    pub fn take(
+    /// `listed` are the files that discovery saw. Sources in directories without a selected test
+    /// count only in a whole run, so that running one test does not have to look at all the others.
+    pub(crate) fn take(
         suite: &Suite,
         jobs: &[Job],
         listed: &[(String, PathBuf)],
@@ -74,9 +63,9 @@ impl SourceStamps {
             let own = case.named_files().into_iter().chain([case.path.clone()]);
             owners.extend(own.filter(|path| !path.is_dir()).map(|path| (path, case.id.clone())));
         }
-        let folders: HashSet<_> = jobs.iter().map(|job| job.case.folder()).collect();
+        let directories: HashSet<_> = jobs.iter().map(|job| job.case.directory()).collect();
         let helpers = listed.iter().map(|(_, path)| path).filter(|path| {
-            let is_near = || is_whole || folders.contains(files::folder_of(path));
+            let is_near = || is_whole || directories.contains(files::directory_of(path));
             let is_snapshot = matches!(files::extension(path).as_str(), "stdout" | "stderr");
             suite.is_source(path) && !is_snapshot && !owners.contains_key(*path) && is_near()
         });
@@ -88,13 +77,13 @@ impl SourceStamps {
         SourceStamps { stamps, contents, owners }
     }
 
-    pub fn changed(&self, suite: &Suite) -> Vec<ChangedFile> {
+    pub(crate) fn changed(&self, suite: &Suite) -> Vec<ChangedFile> {
         let is_other_test = |path: &Path| {
             suite.language_of(path).is_some_and(|language| {
                 let id = suite.id_of(path);
                 path.exists()
-                    && !super::is_package_test(language, &id)
-                    && suite.read_file(&id, path, language, &Snapshots::default(), false).is_some()
+                    && !is_package_test(language, &id)
+                    && suite.read_alone(path, language).is_some()
             })
         };
         let touched = self.stamps.par_iter().filter(|(path, stamp)| Stamp::of(path) != *stamp);

@@ -1,14 +1,13 @@
-//! Lists the files below a test root.
+//! Lists the files below a test directory.
 
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::Suite;
 use crate::{files, scratch, text};
 
 #[derive(Default)]
-pub struct Found {
+pub(super) struct Found {
     /// With their ids, sorted by those.
     pub files: Vec<(String, PathBuf)>,
     pub unreadable: Vec<(PathBuf, String)>,
@@ -16,29 +15,29 @@ pub struct Found {
 }
 
 /// Lists what is at or below `paths`, or the whole suite if there are none.
-pub fn walk(suite: &Suite, paths: &[PathBuf]) -> Found {
-    let mut starts: Vec<(&Path, usize)> =
-        (paths.iter())
-            // A file's folder is listed too, for the expected output beside it.
-            .map(|path| {
-                if path.is_dir() {
-                    (path.as_path(), usize::MAX)
-                } else {
-                    (files::folder_of(path), 1)
-                }
-            })
-            .collect();
-    starts.extend(starts.is_empty().then_some((suite.root.as_path(), usize::MAX)));
+pub(super) fn walk(root: &Path, paths: &[PathBuf], ignored: &[PathBuf]) -> Found {
+    let mut starts: Vec<(&Path, usize)> = (paths.iter())
+        // A file's directory is listed too, for the expected output beside it.
+        .map(|path| {
+            if path.is_dir() {
+                (path.as_path(), usize::MAX)
+            } else {
+                (files::directory_of(path), 1)
+            }
+        })
+        .collect();
+    starts.extend(starts.is_empty().then_some((root, usize::MAX)));
     starts.sort();
     starts.dedup();
 
     let mut found = Found::default();
     for (start, depth) in starts {
-        let ignored = suite.ignored.clone();
+        let ignored = ignored.to_vec();
         let is_walked = move |entry: &DirEntry| {
             let path = entry.path();
             entry.depth() == 0
-                || !(is_litter(path) || (entry.file_type().is_dir() && is_ours(path, &ignored)))
+                || !(belongs_to_a_tool(path)
+                    || (entry.file_type().is_dir() && is_ours(path, &ignored)))
         };
         for entry in WalkDir::new(start)
             .follow_links(true)
@@ -48,8 +47,8 @@ pub fn walk(suite: &Suite, paths: &[PathBuf]) -> Found {
         {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) => found.files.push((suite.id_of(entry.path()), entry.into_path())),
-                Err(error) => found.note(error, start, suite),
+                Ok(entry) => found.files.push((id_of(entry.path(), root), entry.into_path())),
+                Err(error) => found.note(error, start, root),
             }
         }
     }
@@ -60,33 +59,40 @@ pub fn walk(suite: &Suite, paths: &[PathBuf]) -> Found {
     found
 }
 
+/// The path below `root`, with `/`.
+pub(super) fn id_of(path: &Path, root: &Path) -> String {
+    let id = text::path(path.strip_prefix(root).unwrap_or(path));
+    if id.is_empty() { ".".into() } else { id }
+}
+
 impl Found {
-    fn note(&mut self, error: walkdir::Error, start: &Path, suite: &Suite) {
+    fn note(&mut self, error: walkdir::Error, start: &Path, root: &Path) {
         let path = error.path().unwrap_or(start).to_owned();
         if error.loop_ancestor().is_some() {
             self.warnings.push(format!(
-                "{} links back to a folder above it; not followed",
+                "{} links back to a directory above it; not followed",
                 text::path(&path)
             ));
         } else if path.is_dir() {
             self.unreadable
                 .push((path, error.io_error().map_or(error.to_string(), |e| e.to_string())));
-        } else if !is_litter(&path) && path.symlink_metadata().is_ok() {
+        } else if !belongs_to_a_tool(&path) && path.symlink_metadata().is_ok() {
             // A broken link. If it has a test's name, reading it fails that test.
-            self.files.push((suite.id_of(&path), path));
+            self.files.push((id_of(&path, root), path));
         }
     }
 }
 
 /// What testtool, git, Emacs and macOS leave among the tests.
-fn is_litter(path: &Path) -> bool {
+fn belongs_to_a_tool(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     matches!(name, b".tmp" | b".testtool" | b".git" | [b'.', b'#' | b'_', ..])
 }
 
-/// A run's or a reproduction's folder. The folder that it is in may hold the user's tests too.
-fn is_ours(folder: &Path, bases: &[PathBuf]) -> bool {
-    let has_script = || ["repro.sh", "repro.cmd"].iter().any(|name| folder.join(name).exists());
-    bases.iter().any(|base| folder.parent() == Some(base))
-        && (scratch::is_run_folder(folder) || has_script())
+/// A run's or a reproduction's directory. The directory that it is in may hold the user's tests
+/// too.
+fn is_ours(directory: &Path, bases: &[PathBuf]) -> bool {
+    let has_script = || ["repro.sh", "repro.cmd"].iter().any(|name| directory.join(name).exists());
+    bases.iter().any(|base| directory.parent() == Some(base))
+        && (scratch::is_run_directory(directory) || has_script())
 }

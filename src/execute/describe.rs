@@ -1,25 +1,25 @@
-//! Words the outcome of a job as results for the record.
+//! Turns the outcome of a job into results for the record.
 
 use std::fmt::Write;
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
 use bstr::ByteSlice;
 
-use super::Options;
-use super::steps::Trail;
-use crate::judge::Part;
-use crate::model::{Job, Outcome, PartStatus, Reason, Verdict, Work};
+use super::Keep;
+use super::log::ExecutionLog;
+use crate::judge::Subtest;
+use crate::model::{Job, Outcome, Reason, Spec, SubtestStatus, Verdict, Work};
 use crate::record::TestResult;
 use crate::{files, limits, text};
 
 /// Makes output printable, and takes from it what differs between machines and runs.
-pub struct Shortener<'a> {
+pub(super) struct Shortener<'a> {
     pub work: Option<&'a Path>,
     pub root: &'a Path,
 }
 
 impl Shortener<'_> {
-    pub fn shorten(&self, output: &[u8]) -> String {
+    pub(super) fn shorten(&self, output: &[u8]) -> String {
         if !output.contains_str(MAIN_SEPARATOR_STR) {
             return text::printable(output);
         }
@@ -37,26 +37,26 @@ impl Shortener<'_> {
     }
 }
 
-pub fn results(
+pub(super) fn results(
     job: &Job,
-    parts: Vec<Part>,
-    trail: Trail,
+    subtests: Vec<Subtest>,
+    log: ExecutionLog,
     shortener: &Shortener,
-    options: Options,
+    keep: Keep,
 ) -> Vec<TestResult> {
     let case = &job.case;
     let source = text::path(&case.path);
     let shared = TestResult {
         file: case.id.clone(),
-        flags: case.spec.as_ref().map(|spec| spec.tags.trim_start().to_owned()).unwrap_or_default(),
-        commands: text::printable(trail.commands.trim_ascii_end()).into(),
+        flags: case.spec.as_ref().map(Spec::tags).unwrap_or_default(),
+        commands: text::printable(log.commands.trim_ascii_end()).into(),
         cut_short: case.spec.as_ref().is_some_and(|spec| spec.cut_short),
-        reused: trail.reused,
+        reused: log.reused,
         source_digest: case.digest,
         ..TestResult::default()
     };
-    let describe = |Part { report, outcome }: Part| {
-        let untried = outcome.is_unjudged();
+    let describe = |Subtest { report, outcome }: Subtest| {
+        let unjudged = outcome.is_unjudged();
         let Outcome { verdict, phase, exit, reasons } = outcome;
         let failed = matches!(verdict, Verdict::Fail | Verdict::Xfail);
         let leaks =
@@ -70,7 +70,7 @@ pub fn results(
         };
         let cause = reasons.first().map_or_else(remark, Reason::to_string);
         // A function that never reported has only the output of the whole process to show.
-        let output = match trail.output.as_ref().filter(|_| report.status == PartStatus::Started) {
+        let output = match log.output.as_ref().filter(|_| report.status == SubtestStatus::Started) {
             Some(output) if job.work == Work::File || failed => output,
             _ => &report.output,
         };
@@ -84,23 +84,23 @@ pub fn results(
             details: details(&reasons, &case.path, &source).into(),
             output: shortener.shorten(output).into(),
             leaks: report.leaks.len(),
-            untried,
+            unjudged,
             ..shared.clone()
         };
-        if let Some(built) = &trail.built {
+        if let Some(built) = &log.built {
             const MOST_DIAGNOSTICS: usize = 100;
             let diagnostics = built.report.diagnostics.iter().take(MOST_DIAGNOSTICS);
             result.diagnostics =
                 diagnostics.map(|diagnostic| format!("{diagnostic}\n")).collect::<String>().into();
             result.compile_ms = (!built.cpu.is_zero()).then(|| built.cpu.as_micros() as f64 / 1e3);
             result.binary.clone_from(&built.binary);
-            if options.keep_compiler_output || (failed && trail.output.is_none()) {
+            if keep.compiler_output || (failed && log.output.is_none()) {
                 result.compiler_output = built.output.clone().into();
             }
         }
         result
     };
-    parts.into_iter().map(describe).collect()
+    subtests.into_iter().map(describe).collect()
 }
 
 /// What the one-line cause leaves out: further reasons, their source lines, and diffs.
@@ -136,7 +136,7 @@ fn details(reasons: &[Reason], source: &Path, path: &str) -> String {
             _ = writeln!(details, "{line:>5} | {}", text::brief(text));
         }
         if let Reason::Differs { diff, .. } = reason {
-            _ = writeln!(details, "--- expected\n+++ actual\n{diff}");
+            _ = writeln!(details, "--- expected\n+++ actual\n{}", diff.unified);
         }
     }
     if reasons.len() > MOST_REASONS {

@@ -1,43 +1,18 @@
 //! Puts the cache in front of a build, and in front of the link within it.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::work_folder::{self, Contents};
-use super::{Cancelled, Planned, build};
-use crate::cache::{self, Artifacts, Aspect, Cache, Digest, Input, Key, Recorder, Recording};
+use super::executor::Cancelled;
+use super::link_trials::Trial;
+use super::planned::KeptOutput;
+use super::work_directory::{self, Contents};
+use super::{Planned, build, place};
+use crate::cache::{self, Artifacts, Aspect, Cache, Input, Recorder, Recording};
+use crate::digest::{self, Digest, DigestBuilder};
 use crate::model::{BuildStatus, Built, Step};
 use crate::process::{Command, Environment};
 use crate::record::Reuse;
 use crate::scratch;
-
-/// Whether a compiler's own link gives the same bytes as the one that it leaves to us. Without
-/// this trial, a compiler that cannot call its linker would pass every test.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Trial {
-    Untried,
-    UnderWay,
-    Passed,
-    Failed,
-}
-
-/// By the compiler and its options.
-#[derive(Default)]
-pub struct LinkTrials(Mutex<HashMap<Digest, Trial>>);
-
-impl LinkTrials {
-    /// The caller that gets `Untried` must make the trial, and then call `set`.
-    fn claim(&self, options: Digest) -> Trial {
-        let mut trials = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let trial = trials.entry(options).or_insert(Trial::Untried);
-        std::mem::replace(trial, if *trial == Trial::Untried { Trial::UnderWay } else { *trial })
-    }
-
-    fn set(&self, options: Digest, trial: Trial) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(options, trial);
-    }
-}
 
 /// A build that may go into the cache.
 struct Attempt {
@@ -54,63 +29,61 @@ impl From<Built> for Attempt {
 }
 
 /// One build, with the cache.
-struct Reuser<'a> {
+struct CachedBuild<'a> {
     planned: &'a Planned<'a>,
     cache: &'a Cache,
     recording: Recording,
 }
 
-impl Planned<'_> {
-    pub(super) fn build_or_reuse(
-        &self,
-        cache: Option<&Cache>,
-    ) -> Result<(Built, Reuse), Cancelled> {
-        let (steps, compiler) = (self.plan.phases().0, &self.toolchain.tool().fingerprint());
-        let cache = cache.filter(|_| !self.plan.never_cached);
-        let reuser = cache.map(|cache| Reuser {
-            planned: self,
-            cache,
-            recording: cache.policy.recording(compiler),
-        });
-        let Some(reuser) = reuser.filter(|reuser| reuser.recording != Recording::Nothing) else {
-            return Ok((self.build(steps, None)?, Reuse::Nothing));
-        };
-        let cache = reuser.cache;
-        let before =
-            (reuser.recording == Recording::Everything).then(|| Contents::of(self.work)).flatten();
-        let key = before.as_ref().and_then(|before| {
-            reuser.key(compiler, steps.iter().map(|step| &step.command), before)
-        });
-        let in_time = |built: &Built| self.timeout().is_none_or(|limit| built.longest_step < limit);
-        if let Some(hit) = key.and_then(|key| cache.restore(&key, self.work, in_time)) {
-            return Ok((hit.value, Reuse::Build));
-        } else if !cache.policy.should_observe(compiler, self.executor.cancel) {
-            return Ok((self.build(steps, None)?, Reuse::Nothing));
-        }
-
-        let Attempt { built, reused, inputs } = reuser.build()?;
-        let Some((key, before)) = key.zip(before) else { return Ok((built, reused)) };
-        let is_about_the_source = match built.report.status {
-            BuildStatus::Accepted => built.binary.is_some() || self.plan.products.is_empty(),
-            BuildStatus::Rejected => {
-                !built.in_precompile && built.report.errors().all(|error| error.line.is_some())
-            }
-            _ => false,
-        };
-        let stored = inputs
-            .filter(|_| is_about_the_source)
-            .and_then(|inputs| reuser.store(&key, &built, &before, inputs));
-        match stored {
-            Some(()) => cache.policy.note_stored(compiler),
-            None if is_about_the_source => cache.policy.note_unstored(compiler),
-            None => {}
-        }
-        Ok((built, reused))
+pub(super) fn build_or_reuse(
+    test: &Planned,
+    cache: Option<&Cache>,
+) -> Result<(Built, Reuse), Cancelled> {
+    let (steps, compiler) = (test.plan.phases().0, &test.toolchain.tool().fingerprint());
+    let cache = cache.filter(|_| !test.plan.never_cached);
+    let cached = cache.map(|cache| CachedBuild {
+        planned: test,
+        cache,
+        recording: cache.policy.recording(compiler),
+    });
+    let Some(cached) = cached.filter(|cached| cached.recording != Recording::Nothing) else {
+        return Ok((build::build(test, steps, None)?, Reuse::Nothing));
+    };
+    let cache = cached.cache;
+    let before =
+        (cached.recording == Recording::Everything).then(|| Contents::of(test.work)).flatten();
+    let key = before
+        .as_ref()
+        .and_then(|before| cached.key(compiler, steps.iter().map(|step| &step.command), before));
+    let in_time = |built: &Built| test.timeout().is_none_or(|limit| built.longest_step < limit);
+    if let Some(hit) = key.and_then(|key| cache.restore(&key, test.work, in_time)) {
+        return Ok((hit.value, Reuse::Build));
+    } else if !cache.policy.should_observe(compiler, test.executor.cancel) {
+        return Ok((build::build(test, steps, None)?, Reuse::Nothing));
     }
+
+    let Attempt { built, reused, inputs } = cached.build()?;
+    let Some((key, before)) = key.zip(before) else { return Ok((built, reused)) };
+    let is_about_the_source = match built.report.status {
+        BuildStatus::Accepted => built.binary.is_some() || test.plan.products.is_empty(),
+        BuildStatus::Rejected => {
+            !built.in_precompile && built.report.errors().all(|error| error.line.is_some())
+        }
+        _ => false,
+    };
+    let stored = inputs
+        .filter(|_| is_about_the_source)
+        .and_then(|inputs| cached.store(&key, &built, &before, inputs));
+    match stored {
+        Some(()) => cache.policy.note_stored(compiler),
+        None if is_about_the_source => cache.policy.note_unstored(compiler),
+        None => {}
+    }
+    Ok((built, reused))
 }
 
-impl Reuser<'_> {
-    /// The commands, their whole environment, and what is in the worker's folder beforehand.
+impl CachedBuild<'_> {
+    /// The commands, their whole environment, and what is in the worker's directory beforehand.
     fn key<'a>(
         &self,
         salt: &str,
@@ -118,12 +91,13 @@ impl Reuser<'_> {
         before: &Contents,
     ) -> Option<Digest> {
         let Planned { work, spec, executor, .. } = self.planned;
-        let mut key = Key::default();
+        let mut key = DigestBuilder::default();
         key.add(salt).add_number(spec.goal.wants_rejection().into());
-        key.add_number(executor.options.memory_limit.unwrap_or_default());
+        key.add_number(executor.settings.memory_limit.map_or(0, |size| size.0));
         for command in commands {
             let line = Some(command.shell_line()).filter(|line| !cache::names_clock(line))?;
-            key.add(work_folder::masked(&line, work)).add(environment_digest(command.environment));
+            key.add(work_directory::masked(&line, work))
+                .add(environment_digest(command.environment));
         }
         before.add_to(&mut key, work)?;
         Some(key.digest())
@@ -142,8 +116,8 @@ impl Reuser<'_> {
                 || !plan.intermediates.contains(&crate::files::extension(file).as_str())
         };
         let products: Vec<_> = before.added_in(work)?.into_iter().filter(is_needed).collect();
-        // A program that knows this folder's name would look for it in the next run too.
-        if products.iter().any(|file| work_folder::is_named_in(file, work)) {
+        // A program that knows this directory's name would look for it in the next run too.
+        if products.iter().any(|file| work_directory::is_named_in(file, work)) {
             return None;
         }
         self.cache.store(key, value, Artifacts { work, products, inputs, source: &job.case.path })
@@ -160,14 +134,15 @@ impl Reuser<'_> {
         };
         let mut options = last.command.clone();
         options.args.pop();
-        let options = Key::of(work_folder::masked(&options.shell_line(), planned.work));
+        let options =
+            DigestBuilder::of(work_directory::masked(&options.shell_line(), planned.work));
         match trials.claim(options) {
             Trial::UnderWay | Trial::Failed => self.observed_or_again(steps),
             Trial::Passed => self.deferred(&deferring)?.map_or_else(|| self.again(), Ok),
             Trial::Untried => {
-                let real = planned.build(steps, None)?;
+                let real = build::build(planned, steps, None)?;
                 let product =
-                    || planned.product().and_then(|file| cache::digest_of_file(file).ok());
+                    || planned.product().and_then(|file| digest::digest_of_file(file).ok());
                 let Some(expected) =
                     product().filter(|_| real.report.status == BuildStatus::Accepted)
                 else {
@@ -192,10 +167,10 @@ impl Reuser<'_> {
     /// `None` when observing may be why it went as it did.
     fn observed(&self, steps: &[Step]) -> Result<Option<Attempt>, Cancelled> {
         if self.recording != Recording::Everything {
-            return Ok(Some(self.planned.build(steps, None)?.into()));
+            return Ok(Some(build::build(self.planned, steps, None)?.into()));
         }
         let mut recorder = Recorder::new(self.cache, self.planned.work, self.planned.plan.scans);
-        let built = self.planned.build(steps, Some(&mut recorder))?;
+        let built = build::build(self.planned, steps, Some(&mut recorder))?;
         let counts = !recorder.is_disturbed()
             && matches!(built.report.status, BuildStatus::Accepted | BuildStatus::Rejected);
         let inputs = recorder.finish(Aspect::Stamp);
@@ -208,15 +183,16 @@ impl Reuser<'_> {
 
     /// Builds as a run without the cache would.
     fn again(&self) -> Result<Attempt, Cancelled> {
-        Ok(self.clear().planned.build(self.planned.plan.phases().0, None)?.into())
+        Ok(build::build(self.clear().planned, self.planned.plan.phases().0, None)?.into())
     }
 
     fn clear(&self) -> &Self {
-        _ = scratch::empty(self.planned.work).and_then(|()| build::place(&self.planned.plan.files));
+        _ = scratch::empty(self.planned.work).and_then(|()| place(&self.planned.plan.files));
         self
     }
 
-    /// `None` when anything goes wrong: only the compiler's own link gives its account of that.
+    /// `None` when anything goes wrong: the compiler must then link, to report the error in its
+    /// usual form.
     fn deferred(&self, steps: &[Step]) -> Result<Option<Attempt>, Cancelled> {
         let Planned { work, toolchain, .. } = self.planned;
         let mut attempt = match self.observed(steps)? {
@@ -226,30 +202,34 @@ impl Reuser<'_> {
         let link = steps.last().and_then(|compile| toolchain.deferred_link(work, &compile.command));
         let Some((link, before)) = link.zip(Contents::of(work)) else { return Ok(None) };
         let key = self.key("link", [&link].into_iter(), &before);
-        let (cpu, inputs): (Duration, _) = match key
-            .and_then(|key| self.cache.restore(&key, work, |_| true))
-        {
-            Some(hit) => {
-                attempt.reused = Reuse::Link;
-                (hit.value, attempt.inputs.is_some().then(|| hit.inputs.concat()))
-            }
-            None => {
-                let mut recorder = Recorder::new(self.cache, work, Default::default());
-                let finished = self.planned.spawn_observed(&link, false, Some(&mut recorder))?;
-                if !finished.succeeded() || recorder.is_disturbed() {
-                    return Ok(None);
+        let (cpu, inputs): (Duration, _) =
+            match key.and_then(|key| self.cache.restore(&key, work, |_| true)) {
+                Some(hit) => {
+                    attempt.reused = Reuse::Link;
+                    (hit.value, attempt.inputs.is_some().then(|| hit.inputs.concat()))
                 }
-                // A linker does not compare times, so a rebuilt RTL with the same code is the same.
-                let inputs = recorder.finish(Aspect::Contents);
-                key.zip(inputs.clone())
-                    .and_then(|(key, inputs)| self.store(&key, &finished.cpu, &before, inputs));
-                (finished.cpu, inputs)
-            }
-        };
+                None => {
+                    let mut recorder = Recorder::new(self.cache, work, Default::default());
+                    let finished = self.planned.spawn_observed(
+                        &link,
+                        KeptOutput::StartAndEnd,
+                        Some(&mut recorder),
+                    )?;
+                    if !finished.succeeded() || recorder.is_disturbed() {
+                        return Ok(None);
+                    }
+                    // A linker does not compare times, so a rebuilt RTL with the same code is the
+                    // same.
+                    let inputs = recorder.finish(Aspect::Contents);
+                    key.zip(inputs.clone())
+                        .and_then(|(key, inputs)| self.store(&key, &finished.cpu, &before, inputs));
+                    (finished.cpu, inputs)
+                }
+            };
         attempt.inputs = attempt.inputs.zip(inputs).map(|(compile, link)| [compile, link].concat());
         attempt.built.cpu += cpu;
-        attempt.built.commands.push(work_folder::command_line(&link, work));
-        attempt.built.binary = self.planned.binary_built();
+        attempt.built.commands.push(work_directory::command_line(&link, work));
+        attempt.built.binary = build::binary_built(self.planned);
         Ok(attempt.built.binary.is_some().then_some(attempt))
     }
 }
@@ -258,7 +238,7 @@ fn environment_digest(environment: Environment) -> Digest {
     static DIGESTS: std::sync::LazyLock<crate::memo::Memo<Environment, Digest>> =
         std::sync::LazyLock::new(Default::default);
     DIGESTS.get(&environment, || {
-        let mut key = Key::default();
+        let mut key = DigestBuilder::default();
         environment
             .variables()
             .iter()

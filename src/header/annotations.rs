@@ -5,12 +5,12 @@ use std::fmt::Write;
 use bstr::ByteSlice;
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::lexer::{self, Kind, Token};
-use crate::model::{Check, CheckKind, ExpectedDiagnostic, Finding, Place, Severity, Syntax};
+use crate::lexer::{self, Kind, Syntax, Token};
+use crate::model::{Check, CheckKind, ExpectedDiagnostic, HeaderDiagnostic, Place, Severity};
 use crate::{pattern, text};
 
 #[derive(Default)]
-pub struct Annotations {
+pub(super) struct Annotations {
     pub diagnostics: Vec<ExpectedDiagnostic>,
     pub checks: Vec<Check>,
 }
@@ -27,26 +27,31 @@ impl Annotations {
         Ok(())
     }
 
-    pub fn expect_error(&self) -> bool {
+    pub(super) fn expect_error(&self) -> bool {
         self.diagnostics.iter().any(|expected| expected.severity == Some(Severity::Error))
     }
 }
 
-pub fn is_annotation(comment: &Token) -> bool {
+pub(super) fn is_annotation(comment: &Token) -> bool {
     comment.body.starts_with(b"~") || check_directive(comment).is_some()
 }
 
-pub fn read(source: &[u8], syntax: &Syntax, findings: &mut Vec<Finding>) -> Annotations {
+pub(super) fn read(
+    source: &[u8],
+    syntax: &Syntax,
+    problems: &mut Vec<HeaderDiagnostic>,
+) -> Annotations {
     let mut found = Annotations::default();
     let tilde = format!("{}~", syntax.line_comment.as_deref().unwrap_or("//"));
     for comment in lexer::tokens(source, syntax).filter(Token::is_comment) {
-        let before = (found.diagnostics.len(), found.checks.len(), findings.len());
+        let before = (found.diagnostics.len(), found.checks.len(), problems.len());
         if comment.kind == Kind::LineComment {
-            let problems = found.add(&comment, &source[comment.span.clone()], &tilde);
-            findings.extend(problems.err().map(|problem| Finding::error(comment.line, problem)));
+            let added = found.add(&comment, &source[comment.span.clone()], &tilde);
+            problems
+                .extend(added.err().map(|problem| HeaderDiagnostic::error(comment.line, problem)));
         }
-        if before == (found.diagnostics.len(), found.checks.len(), findings.len()) {
-            findings.extend(super::near_miss::in_comment(&comment, syntax));
+        if before == (found.diagnostics.len(), found.checks.len(), problems.len()) {
+            problems.extend(super::near_miss::in_comment(&comment, syntax));
         }
     }
     found
@@ -144,6 +149,6 @@ fn compile(mut expected: &[u8]) -> Result<Regex, String> {
     }
     RegexBuilder::new(&pattern).unicode(false).build().map_err(|error| {
         let error = error.to_string();
-        format!("mend the regex ({})", text::brief(error.lines().last().unwrap_or_default()))
+        format!("correct the regex ({})", text::brief(error.lines().last().unwrap_or_default()))
     })
 }

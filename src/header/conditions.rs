@@ -1,22 +1,25 @@
 //! Finds conditions that would skip a test everywhere, so that it never runs and nobody notices.
 
-use super::flags::{Flag, Key};
 use super::vocabulary::{TargetPart, Vocabulary};
-use crate::model::{Condition, Finding};
+use super::{Flag, flags};
+use crate::model::{Condition, HeaderDiagnostic};
 
-pub fn faults(conditions: &[Condition], flags: &[Flag], vocabulary: &Vocabulary) -> Vec<Finding> {
-    let line = |key| flags.iter().find(|flag| flag.key == key).map_or(1, |flag| flag.line);
-    let mut findings = Vec::new();
+pub(super) fn faults(
+    conditions: &[Condition],
+    flags: &[Flag],
+    vocabulary: &Vocabulary,
+) -> Vec<HeaderDiagnostic> {
+    let line = |name| flags::find(flags, name).map_or(1, |flag| flag.line);
+    let mut problems = Vec::new();
     for condition in conditions {
-        let (key, names, part) = match condition {
-            Condition::Cpu(names) => (Key::Cpu, &names[..], TargetPart::Processor),
-            Condition::NotCpu(names) => (Key::SkipCpu, &names[..], TargetPart::Processor),
-            Condition::Os(names) => (Key::Target, &names[..], TargetPart::System),
-            Condition::NotOs(names) => (Key::SkipTarget, &names[..], TargetPart::System),
-            Condition::AtLeast(_) => (Key::Version, &[][..], TargetPart::System),
+        let (flag, names, part) = match condition {
+            Condition::Cpu(names) => ("CPU", &names[..], TargetPart::Processor),
+            Condition::NotCpu(names) => ("SKIPCPU", &names[..], TargetPart::Processor),
+            Condition::Os(names) => ("TARGET", &names[..], TargetPart::System),
+            Condition::NotOs(names) => ("SKIPTARGET", &names[..], TargetPart::System),
+            Condition::AtLeast(_) => ("VERSION", &[][..], TargetPart::System),
             _ => continue,
         };
-        let flag = key.info().name;
         for name in names.iter().filter(|name| !vocabulary.knows(part, name)) {
             let nearest =
                 part.known_names().min_by_key(|known| strsim::damerau_levenshtein(name, known));
@@ -29,16 +32,16 @@ pub fn faults(conditions: &[Condition], flags: &[Flag], vocabulary: &Vocabulary)
                 "%{flag} names `{name}`, which is no known target; did you mean {meant}? \
          A new one goes in extra_targets in testtool.toml"
             );
-            findings.push(Finding::error(line(key), message));
+            problems.push(HeaderDiagnostic::error(line(flag), message));
         }
         if conditions.iter().any(|other| rules_out(condition, other)) {
             let message = format!(
                 "with the other conditions, %{flag} skips the test everywhere; write one list"
             );
-            findings.push(Finding::error(line(key), message));
+            problems.push(HeaderDiagnostic::error(line(flag), message));
         }
     }
-    findings
+    problems
 }
 
 fn rules_out(wanted: &Condition, other: &Condition) -> bool {

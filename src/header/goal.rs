@@ -1,165 +1,133 @@
 //! Settles how far a test goes, and refuses expectations that would never be checked there.
 
-use super::Source;
 use super::annotations::Annotations;
-use super::flags::{Flag, Key};
-use super::go::Marker;
-use super::outline::Outline;
-use super::values::{self, Draft};
+use super::{Draft, Flag, FlagInfo, FlagRole, Source, flags};
 use crate::model::{
-    Condition, Dialect, Ends, ExpectedText, Finding, Form, Goal, LanguageKind, RunSpec, Spec,
+    Condition, ExpectedExit, ExpectedText, Goal, HeaderDiagnostic, Marker, Outline, RunSpec,
+    SourceKind, Spec,
 };
 
-pub fn settle(
+pub(super) fn settle(
     draft: Draft,
     flags: &[Flag],
     outline: &mut Outline,
     annotations: Annotations,
     source: &Source,
-    findings: &mut Vec<Finding>,
+    problems: &mut Vec<HeaderDiagnostic>,
 ) -> Spec {
-    let Draft { mut spec, mut run } = draft;
-    let find = |key| flags.iter().find(|flag| flag.key == key);
-    let dotest = source.dialect == Dialect::Dotest;
-    let rejects = find(Key::Fail).or(find(Key::Error)).is_some() || annotations.expect_error();
+    let Draft { mut spec, mut run, .. } = draft;
+    let find = |role| flags.iter().find(|flag| flag.info.role == role);
+    let rejects = find(FlagRole::Rejects).is_some() || annotations.expect_error();
     let stops_early = if rejects {
         Some("the file must be rejected")
     } else {
-        find(Key::NoRun).map(|_| "the test has %NORUN")
+        find(FlagRole::BuildsOnly).map(|_| "the test has %NORUN")
     };
-    // dotest goes by what the compiler made, since conditionals can hide the form.
-    let has_no_program =
-        (outline.form != Form::Program && !dotest).then_some("there is no program to run");
-    let never_runs = stops_early.or(has_no_program);
-    if !dotest {
-        let reach =
-            Reach { rejects, stops_early, never_runs, has_parts: !outline.parts.is_empty() };
-        findings.extend(flags.iter().filter_map(|flag| reach.objection(flag, flags, source)));
-        findings.extend(super::conditions::faults(&spec.conditions, flags, source.vocabulary));
-        findings.extend(reach.unreached(&annotations, find(Key::CheckAsm), source));
-    }
+    let never_runs = stops_early
+        .or((outline.kind != SourceKind::Program).then_some("there is no program to run"));
+
+    let extent =
+        Extent { rejects, stops_early, never_runs, has_subtests: !outline.subtests.is_empty() };
+    problems.extend(flags.iter().filter_map(|flag| extent.objection(flag, flags, source)));
+    problems.extend(super::conditions::faults(&spec.conditions, flags, source.vocabulary));
+    problems.extend(extent.unreached(&annotations, find(FlagRole::ChecksAssembly), source));
 
     spec.all_errors_annotated = annotations.expect_error();
     spec.diagnostics.extend(annotations.diagnostics);
-    match find(Key::CheckAsm) {
+    match find(FlagRole::ChecksAssembly) {
         Some(_) => spec.assembly = annotations.checks,
         None => run.checks = annotations.checks,
     }
     run.stdout = source.stdout_file.clone().map(ExpectedText::File).or(run.stdout);
     run.stderr = source.stderr_file.clone().map(ExpectedText::File);
-    if source.language.kind == LanguageKind::Go {
-        follow_go_conventions(&mut spec, &mut run, outline, stops_early.is_none(), findings);
-    }
+    apply_marker(&mut spec, &mut run, outline, &extent, problems);
 
-    let is_empty_package = outline.form == Form::Package && outline.parts.is_empty();
-    let would_run = never_runs.is_none() || !outline.parts.is_empty() || spec.trace.is_some();
-    spec.cut_short = source.build_only && stops_early.is_none() && would_run;
-    if stops_early.is_some() || source.build_only {
-        outline.parts.clear();
+    let is_empty_package = outline.kind == SourceKind::Package && outline.subtests.is_empty();
+    if stops_early.is_some() {
+        outline.subtests.clear();
         spec.trace = None;
     }
-    spec.goal = match find(Key::KnownRunError) {
-        _ if rejects && dotest => Goal::FailAnyhow,
+    spec.goal = match never_runs {
         _ if rejects => Goal::Reject,
         _ if is_empty_package => Goal::BuildThenSkip("it has no test functions".into()),
-        _ if never_runs.is_some() => Goal::Build,
-        _ if source.build_only && run.ends != Ends::default() && outline.marker.is_some() => {
-            spec.conditions.push(Condition::Never("its error may come only when it runs".into()));
-            Goal::Build
-        }
-        _ if source.build_only => Goal::Build,
-        Some(flag) => Goal::BuildThenSkip(values::known_bug(&flag.value)),
+        Some(_) => Goal::Build,
         None => Goal::Run(Box::new(run)),
     };
     spec
 }
 
-fn follow_go_conventions(
+/// Adds what the language's own conventions expect.
+fn apply_marker(
     spec: &mut Spec,
     run: &mut RunSpec,
     outline: &Outline,
-    runs: bool,
-    findings: &mut Vec<Finding>,
+    extent: &Extent,
+    problems: &mut Vec<HeaderDiagnostic>,
 ) {
+    let runs = extent.stops_early.is_none();
     match outline.marker.clone() {
         Some(Marker::Skip(why)) => return spec.conditions.push(Condition::Never(why)),
-        Some(Marker::Error(_)) if !runs || run.checks_output() || run.ends != Ends::default() => {
+        Some(Marker::Error(_))
+            if !runs || run.checks_output() || run.expected_exit != ExpectedExit::default() =>
+        {
             let message = "an Error: comment is the whole expectation; remove it, or the others";
-            findings.push(Finding::error(1, message));
+            problems.push(HeaderDiagnostic::error(1, message));
         }
-        Some(Marker::Error(error)) if outline.form == Form::Program => {
-            return run.ends = Ends::WithError(error);
+        Some(Marker::Error(error)) if outline.kind == SourceKind::Program => {
+            return run.expected_exit = ExpectedExit::WithError(error);
         }
-        Some(_) if outline.form != Form::Program && runs => {
-            findings.push(Finding::error(1, "its last comment expects a run; use package main"));
+        Some(_) if outline.kind != SourceKind::Program && runs => {
+            problems.push(HeaderDiagnostic::error(
+                1,
+                "its last comment expects a run; use package main",
+            ));
         }
         Some(Marker::Output(_)) if run.stdout.is_some() => {
             let message = "an Output: comment and a .stdout file both give the output; remove one";
-            findings.push(Finding::error(1, message));
+            problems.push(HeaderDiagnostic::error(1, message));
         }
         Some(Marker::Output(output)) => run.stdout = Some(ExpectedText::Exact(output)),
-        None if !run.checks_output() => run.stdout = Some(ExpectedText::Exact(Vec::new())),
+        None if outline.expects_silence && !run.checks_output() => {
+            run.stdout = Some(ExpectedText::Exact(Vec::new()))
+        }
         _ => {}
     }
-    if outline.lacks_main && runs {
-        findings.push(Finding::error(1, "package main has no main function; add one"));
-    }
+    problems.extend(outline.cannot_run.filter(|_| runs).map(|why| HeaderDiagnostic::error(1, why)));
 }
 
 /// How far a test gets, and why no further.
-struct Reach {
+struct Extent {
     rejects: bool,
     stops_early: Option<&'static str>,
     never_runs: Option<&'static str>,
-    has_parts: bool,
+    has_subtests: bool,
 }
 
-impl Reach {
-    fn objection(&self, flag: &Flag, flags: &[Flag], source: &Source) -> Option<Finding> {
-        let (key, line, name) = (flag.key, flag.line, flag.key.info().name);
-        let has = |key| flags.iter().any(|flag| flag.key == key);
-        let is_own = !source.rule_flags.contains(flag);
+impl Extent {
+    /// Reports a flag that would have no effect.
+    fn objection(&self, flag: &Flag, flags: &[Flag], source: &Source) -> Option<HeaderDiagnostic> {
+        let FlagInfo { name, role, language, .. } = *flag.info;
+        let error = |message: String| HeaderDiagnostic::error(flag.line, message);
+        let warning = |message: String| HeaderDiagnostic::warning(flag.line, message);
         let idle =
             |why: &str| format!("%{name} has no effect, because {why}; remove one of the two");
-        let language = source.language.kind;
-        match key {
-            Key::Trace if language != LanguageKind::Mettle => {
-                Some(Finding::error(line, "%TRACE is for Mettle only; remove it"))
+        let is_own = !source.rule_flags.contains(flag);
+        let is_traced = flags::find(flags, "TRACE").is_some();
+        let runs_subtests = self.has_subtests && self.stops_early.is_none();
+        match (name, role) {
+            _ if let Some(only) = language.filter(|only| *only != source.language.name) => Some(error(format!("%{name} is for {only} only; remove it"))),
+            ("RETURNS", _) if !is_traced => Some(error("%RETURNS needs a function to trace; add %TRACE".into())),
+            ("XFAIL", _) if runs_subtests && (self.never_runs.is_none() || is_traced) => {
+                Some(error("%XFAIL cannot tell the file's own result from its test functions; split the file".into()))
             }
-            Key::Precompile if language != LanguageKind::Pascal => {
-                Some(Finding::error(line, "%PRECOMPILE is for Pascal only; remove it"))
-            }
-            Key::Returns if !has(Key::Trace) => {
-                Some(Finding::error(line, "%RETURNS needs a function to trace; add %TRACE"))
-            }
-            Key::Xfail
-                if self.has_parts
-                    && self.stops_early.is_none()
-                    && (self.never_runs.is_none() || has(Key::Trace)) =>
-            {
-                let message = "%XFAIL cannot tell the file's own result from its test functions; split the file";
-                Some(Finding::error(line, message))
-            }
-            Key::Trace => self.stops_early.map(|why| Finding::error(line, idle(why))),
+            ("TRACE", _) => self.stops_early.map(idle).map(error),
             // The Pascal testtool lets %FAIL win over %NORUN, and suites rely on it.
-            Key::NoRun if self.rejects => {
-                self.stops_early.map(|why| Finding::warning(line, idle(why)))
-            }
-            Key::CheckbinHas | Key::CheckbinLacks if self.rejects && !is_own => None,
-            Key::CheckAsm | Key::CheckbinHas | Key::CheckbinLacks if self.rejects => {
-                self.stops_early.map(|why| Finding::error(line, idle(why)))
-            }
-            Key::CheckbinHas | Key::CheckbinLacks
-                if self.has_parts && self.stops_early.is_none() =>
-            {
-                self.never_runs.map(|why| Finding::error(line, idle(why)))
-            }
-            _ if key.checks_run() && is_own => {
-                self.never_runs.map(|why| Finding::error(line, idle(why)))
-            }
-            _ if key.feeds_run() && is_own => {
-                self.never_runs.map(|why| Finding::warning(line, idle(why)))
-            }
+            (_, FlagRole::BuildsOnly) if self.rejects => self.stops_early.map(idle).map(warning),
+            (_, FlagRole::ChecksBinary) if self.rejects && !is_own => None,
+            (_, FlagRole::ChecksAssembly | FlagRole::ChecksBinary) if self.rejects => self.stops_early.map(idle).map(error),
+            (_, FlagRole::ChecksBinary) if runs_subtests => self.never_runs.map(idle).map(error),
+            (_, FlagRole::ChecksRun) if is_own => self.never_runs.map(idle).map(error),
+            (_, FlagRole::FeedsRun) if is_own => self.never_runs.map(idle).map(warning),
             _ => None,
         }
     }
@@ -170,15 +138,18 @@ impl Reach {
         annotations: &Annotations,
         checkasm: Option<&Flag>,
         source: &Source,
-    ) -> Vec<Finding> {
-        let mut findings = Vec::new();
+    ) -> Vec<HeaderDiagnostic> {
+        let mut problems = Vec::new();
         match (checkasm, annotations.checks.first(), self.never_runs) {
             (Some(flag), None, _) => {
-                findings.push(Finding::error(flag.line, "%CHECKASM has no CHECK lines; add some"));
+                problems.push(HeaderDiagnostic::error(
+                    flag.line,
+                    "%CHECKASM has no CHECK lines; add some",
+                ));
             }
             (None, Some(check), Some(why)) => {
                 let message = format!("CHECK has no output to match, because {why}; add %CHECKASM");
-                findings.push(Finding::error(check.line, message));
+                problems.push(HeaderDiagnostic::error(check.line, message));
             }
             _ => {}
         }
@@ -189,8 +160,8 @@ impl Reach {
                     "{name} is never compared, because {why}; expect compiler errors with `//~ ERROR text`"
                 )
             };
-            findings.extend(self.never_runs.map(|why| Finding::error(1, unused(why))));
+            problems.extend(self.never_runs.map(|why| HeaderDiagnostic::error(1, unused(why))));
         }
-        findings
+        problems
     }
 }

@@ -3,22 +3,21 @@
 
 use bstr::ByteSlice;
 
-use super::Vocabulary;
-use super::flags::{self, Flag, Key, Value};
-use crate::lexer::{self, Kind, Token};
-use crate::model::{Dialect, Finding, Syntax};
+use super::{Flag, FlagInfo, Shape, Value, Vocabulary, flags};
+use crate::lexer::{self, Kind, Syntax, Token};
+use crate::model::HeaderDiagnostic;
 use crate::{limits, pattern, text};
 
 /// The flags of one file.
 #[derive(Default)]
-pub struct Header {
+pub(super) struct Header {
     pub flags: Vec<Flag>,
-    pub findings: Vec<Finding>,
+    pub problems: Vec<HeaderDiagnostic>,
     /// The header names a real flag, even if it is misspelt or its value is unusable.
     pub has_flags: bool,
 }
 
-pub fn read(source: &[u8], syntax: &Syntax, vocabulary: &Vocabulary) -> Header {
+pub(super) fn read(source: &[u8], syntax: &Syntax, vocabulary: &Vocabulary) -> Header {
     let mut reader = Reader { header: Header::default(), vocabulary };
     let Some(last_percent) = source.rfind_byte(b'%') else { return reader.header };
     let has_shebang = source.starts_with(b"#!") && !source.starts_with(b"#![");
@@ -50,7 +49,7 @@ pub fn read(source: &[u8], syntax: &Syntax, vocabulary: &Vocabulary) -> Header {
 }
 
 /// Reads flags that stand on their own, as in a rule.
-pub fn parse(flags: &[u8]) -> Header {
+pub(super) fn parse(flags: &[u8]) -> Header {
     let mut reader = Reader { header: Header::default(), vocabulary: &Vocabulary::default() };
     reader.read_comment(flags, 1);
     reader.header
@@ -68,7 +67,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn error(&mut self, line: u32, message: String) {
-        self.header.findings.push(Finding::error(line, message));
+        self.header.problems.push(HeaderDiagnostic::error(line, message));
     }
 
     /// Reports a flag in a place where none is read. In the middle of a sentence it is prose.
@@ -78,9 +77,8 @@ impl Reader<'_> {
                 without_decoration(text).fields().filter(|word| *word != b"*").collect();
             let is_flag = |(index, written): (usize, &&[u8])| {
                 let word = FlagWord::at(written.strip_prefix(b"%")?)?;
-                let is_exact = flags::named(word.name).is_some_and(|info| {
-                    info.is_in(Dialect::Testtool) && word.name == info.name.as_bytes()
-                });
+                let is_exact =
+                    flags::named(word.name).is_some_and(|info| word.name == info.name.as_bytes());
                 let is_meant = match index {
                     0 if line == comment.line => word.meant().is_some() || word.has_value,
                     0 => is_exact,
@@ -103,8 +101,7 @@ impl Reader<'_> {
     }
 
     fn ignores(&self, word: &FlagWord) -> bool {
-        let is_ours = flags::named(word.name).is_some_and(|info| info.is_in(Dialect::Testtool));
-        !is_ours && self.vocabulary.ignores_flag(word.name)
+        flags::named(word.name).is_none() && self.vocabulary.ignores_flag(word.name)
     }
 
     fn read_comment(&mut self, comment: &[u8], line: u32) {
@@ -123,7 +120,7 @@ impl Reader<'_> {
                 Some((name, value)) => (name, Some(value)),
                 None => (written, None),
             };
-            let Some(info) = flags::named(name).filter(|info| info.is_in(Dialect::Testtool)) else {
+            let Some(info) = flags::named(name) else {
                 self.check_prose(word, following.first().map(|next| next.0), line);
                 continue;
             };
@@ -139,7 +136,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Reports a flag that is unknown, or hidden in a longer word. Quoted prose and URLs are exempt.
+    /// Reports a flag that is unknown, or hidden in a longer word. Quoted prose and URLs are
+    /// exempt.
     fn check_prose(&mut self, word: &[u8], next: Option<&[u8]>, line: u32) {
         if word.starts_with(b"\"") && word.rfind_byte(b'"') > Some(0)
             || (word.contains_str("://") && !word.starts_with(b"%"))
@@ -163,12 +161,12 @@ impl Reader<'_> {
         let name = text::brief(found.name);
         let ignore = format!("add \"%{name}\" to ignore_flags in testtool.toml");
         let message = match (flags::named(found.name), found.meant()) {
-            (Some(info), _) if info.is_in(Dialect::Testtool) => format!(
+            (Some(_), _) => format!(
                 "%{name} is not read inside `{}`; put spaces around it, or quotes if it is prose",
                 text::brief(word)
             ),
-            (Some(_), _) => {
-                format!("%{name} is a flag of dotest; use --dialect=dotest, or {ignore}")
+            _ if let Some(dialect) = self.vocabulary.dialect_of(found.name) => {
+                format!("%{name} is a flag of {dialect}; use --dialect={dialect}, or {ignore}")
             }
             (None, Some(meant)) => format!("unknown flag %{name}; did you mean %{}?", meant.name),
             (None, None) => format!("unknown flag %{name}; use one from --help, or {ignore}"),
@@ -189,8 +187,8 @@ impl<'a> FlagWord<'a> {
         Some(FlagWord { name, has_value: after_percent.get(name.len()) == Some(&b'=') })
     }
 
-    fn meant(&self) -> Option<&'static flags::FlagInfo> {
-        flags::nearest(self.name, Dialect::Testtool)
+    fn meant(&self) -> Option<&'static FlagInfo> {
+        super::nearest(self.name, flags::FLAGS)
     }
 
     /// `%t2` and `%d` are prose.
@@ -199,15 +197,15 @@ impl<'a> FlagWord<'a> {
     }
 }
 
-fn flag(info: &flags::FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag, String> {
+fn flag(info: &'static FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag, String> {
     let (name, written) = (info.name, value.unwrap_or_default());
     let quotes = written.iter().filter(|byte| **byte == b'"').count();
-    // Compiler messages quote names, so in a text only the outer quotes are removed.
-    let (unquoted, has_odd_quotes) = match written {
-        [b'"', inside @ .., b'"'] if info.key.is_text() => {
-            (inside.to_vec(), inside.contains_str("\\\""))
-        }
-        _ => (written.replace("\"", ""), info.key.is_text() && quotes > 0),
+    // Compiler messages quote names, and options are split later, so there only the outer quotes
+    // go.
+    let (unquoted, has_odd_quotes) = match (info.shape, written) {
+        (Shape::Text, [b'"', inside @ .., b'"']) => (inside.to_vec(), inside.contains_str("\\\"")),
+        (Shape::Options, [b'"', inside @ .., b'"'] | inside) => (inside.to_vec(), false),
+        (shape, _) => (written.replace("\"", ""), shape == Shape::Text && quotes > 0),
     };
     let glued = || {
         let unquoted = pattern!(r#""[^"]*""#).replace_all(written, b"");
@@ -224,16 +222,14 @@ fn flag(info: &flags::FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag,
         _ if has_odd_quotes => format!(
             "%{name} needs its whole text in quotes, and no \\ before those inside: %{name}=\"no \"x\" here\""
         ),
-        _ if matches!(info.key, Key::StdoutLacks | Key::CheckbinLacks)
-            && matches!(written, [b'\'', .., b'\'']) =>
-        {
+        _ if name.ends_with("_LACKS") && matches!(written, [b'\'', .., b'\'']) => {
             format!("%{name} would search for the single quotes too; use double quotes")
         }
         Value::None if value.is_some() => format!("%{name} takes no value; write %{name}"),
         Value::Required(_) if unquoted.trim_ascii().is_empty() => {
             format!("%{name} needs a value, such as {}", info.example())
         }
-        _ => return Ok(Flag { key: info.key, value: unquoted, quoted: quotes > 0, line }),
+        _ => return Ok(Flag { info, value: unquoted, quoted: quotes > 0, line }),
     })
 }
 
@@ -241,7 +237,7 @@ fn flag(info: &flags::FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag,
 fn lost_word(flag: &Flag, following: &[(&[u8], u32)], vocabulary: &Vocabulary) -> Option<String> {
     let mut prose = following.iter().take_while(|(word, _)| !word.starts_with(b"%"));
     let &(next, next_line) = prose.clone().next()?;
-    let (name, value) = (flag.key.info().name, text::brief(&flag.value));
+    let (name, value) = (flag.info.name, text::brief(&flag.value));
     let lost = |word: &[u8], fixed: String| {
         Some(format!("`{}` is not part of %{name}; write {fixed}", text::brief(word)))
     };
@@ -250,8 +246,8 @@ fn lost_word(flag: &Flag, following: &[(&[u8], u32)], vocabulary: &Vocabulary) -
     let listed =
         || lost(next, format!("%{name}={},{}", value.trim_end_matches(','), text::brief(item)));
     let adjoins = next_line == flag.line && !flag.quoted && next != b"*";
-    match flag.key {
-        Key::Opt | Key::Args
+    match flag.info.shape {
+        Shape::Options | Shape::Arguments
             if let Some((option, _)) = prose.find(|(word, line)| {
                 (*line == flag.line || *word == next)
                     && pattern!(r"^(--?|@)[A-Za-z]").is_match(word)
@@ -259,30 +255,23 @@ fn lost_word(flag: &Flag, following: &[(&[u8], u32)], vocabulary: &Vocabulary) -
         {
             quoted_with(option)
         }
-        Key::Skip | Key::Xfail => None,
+        Shape::Remark => None,
         _ if flag.value.is_empty() => None,
         _ if !flag.quoted && (flag.value.ends_with(b",") || next.starts_with(b",")) => listed(),
-        Key::Args | Key::Env | Key::Trace if adjoins => quoted_with(next),
-        Key::CheckbinHas | Key::CheckbinLacks if adjoins => listed(),
-        key if key.is_text() && adjoins => quoted_with(next),
-        key if (key.is_text() || matches!(key, Key::CheckbinHas | Key::CheckbinLacks))
-            && next_line <= flag.line + 1
-            && next.starts_with(b"\"") =>
-        {
+        Shape::Arguments | Shape::Words | Shape::Text if adjoins => quoted_with(next),
+        Shape::Texts if adjoins => listed(),
+        Shape::Text | Shape::Texts if next_line <= flag.line + 1 && next.starts_with(b"\"") => {
             lost(next, format!("%{name} again before it"))
         }
-        Key::Cpu | Key::SkipCpu | Key::Target | Key::SkipTarget
+        Shape::Targets
             if adjoins && prose.clone().any(|(word, _)| vocabulary.names_target(word)) =>
         {
             lost(
                 next,
-                format!(
-                    "the whole list with commas and no spaces, like {}",
-                    flag.key.info().example()
-                ),
+                format!("the whole list with commas and no spaces, like {}", flag.info.example()),
             )
         }
-        Key::Files | Key::Precompile if adjoins && pattern!(r"\w[./]\w").is_match(next) => listed(),
+        Shape::Paths if adjoins && pattern!(r"\w[./]\w").is_match(next) => listed(),
         _ => None,
     }
 }

@@ -3,12 +3,12 @@
 use bstr::ByteSlice;
 
 use super::flags;
-use crate::lexer::{self, Kind, Token};
-use crate::model::{Finding, Strings, Syntax};
+use crate::lexer::{self, Kind, Strings, Syntax, Token};
+use crate::model::HeaderDiagnostic;
 use crate::{pattern, text};
 
 /// For a comment in which no annotation was found.
-pub fn in_comment(comment: &Token, syntax: &Syntax) -> Option<Finding> {
+pub(super) fn in_comment(comment: &Token, syntax: &Syntax) -> Option<HeaderDiagnostic> {
     let mark = syntax.line_comment.as_deref().unwrap_or("//");
     let (line, form) = comment.body.lines().zip(comment.line..).find_map(|(text, line)| {
         let form = if resembles_diagnostic(text) {
@@ -21,7 +21,7 @@ pub fn in_comment(comment: &Token, syntax: &Syntax) -> Option<Finding> {
         Some((line, form))
     })?;
     let message = format!("this comment checks nothing; write it on its own, like `{mark}{form}`");
-    Some(Finding::error(line, message))
+    Some(HeaderDiagnostic::error(line, message))
 }
 
 fn resembles_diagnostic(line: &[u8]) -> bool {
@@ -53,7 +53,7 @@ fn resembles_check(line: &[u8]) -> bool {
 
 /// Finds flags and annotations that the lexer takes for code: those behind a comment mark that
 /// the toolchain does not declare, or behind a backquote in Pascal code that is switched off.
-pub fn in_code(source: &[u8], syntax: &Syntax) -> Option<Finding> {
+pub(super) fn in_code(source: &[u8], syntax: &Syntax) -> Option<HeaderDiagnostic> {
     let expectation = pattern!(
         r"(?mx) (?: ^[\ \t]* (?<leading> \#+|--|;+|//|/\*|\(\*|\{-?|<!--|!|%+\ |'|(?i:rem)\ ) (?:.*?[\ \t])??
                   | [\ \t] (?<trailing> \#|--|;|//|/\*|\(\*) [\ \t]* )
@@ -85,7 +85,10 @@ pub fn in_code(source: &[u8], syntax: &Syntax) -> Option<Finding> {
             }
             _ => continue,
         };
-        return Some(Finding::error(1 + source[..at].find_iter("\n").count() as u32, message));
+        return Some(HeaderDiagnostic::error(
+            1 + source[..at].find_iter("\n").count() as u32,
+            message,
+        ));
     }
     None
 }

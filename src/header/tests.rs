@@ -1,39 +1,42 @@
+use std::path::Path;
 use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::config::DialectName;
 use crate::model::{
-    CheckKind, Condition, Ends, Goal, LanguageKind, Severity, Syntax, Target, Timeout,
+    CheckKind, Condition, ExpectedExit, Goal, Language, Level, Severity, SourceKind, Spec, Target,
+    Timeout,
 };
+use crate::toolchain::{self, fpc, go, mettle};
 
-fn read_as(kind: LanguageKind, dialect: Dialect, rule: &str, bytes: &[u8]) -> Reading {
-    let syntax = match kind {
-        LanguageKind::Pascal => Syntax::pascal(),
-        LanguageKind::Go => Syntax::go(),
-        _ => Syntax::c_like(true),
-    };
-    let source = Source {
+fn source<'a>(language: &'a Language, vocabulary: &'a Vocabulary, rule: &str) -> Source<'a> {
+    Source {
         path: Path::new("suite/t.x"),
-        language: &Language { name: "x".into(), kind, extensions: Vec::new(), syntax },
-        dialect,
+        language,
         suite_root: Path::new("suite"),
         rule_flags: read_rule(rule).unwrap(),
-        vocabulary: &Vocabulary::default(),
+        vocabulary,
         stdout_file: None,
         stderr_file: None,
-        build_only: false,
-    };
-    read(bytes, &source)
+    }
 }
 
-fn pascal(source: &str) -> Reading {
-    read_as(LanguageKind::Pascal, Dialect::Testtool, "", source.as_bytes())
+fn read_as(language: fn() -> Language, rule: &str, bytes: &[u8]) -> ParsedTest {
+    let other_flags =
+        toolchain::dialects().map(|dialect| (dialect.name.to_string(), dialect.flags)).collect();
+    read(bytes, &source(&language(), &Vocabulary { other_flags, ..Vocabulary::default() }, rule))
 }
 
-fn dotest(source: &str) -> Reading {
-    read_as(LanguageKind::Pascal, Dialect::Dotest, "", source.as_bytes())
+fn pascal(source: &str) -> ParsedTest {
+    read_as(fpc::language::language, "", source.as_bytes())
+}
+
+fn dotest(text: &str) -> ParsedTest {
+    let dialect = toolchain::dialect(Some(DialectName::Dotest), Path::new("suite")).unwrap();
+    dialect.read(text.as_bytes(), &source(&fpc::language::language(), &Vocabulary::default(), ""))
 }
 
 fn options(spec: &Spec, os: &str) -> Vec<String> {
@@ -45,17 +48,17 @@ fn options(spec: &Spec, os: &str) -> Vec<String> {
 fn flags_stand_among_prose_in_any_letter_case() {
     let header =
         r#"{ a 5" disk, 100% "no %FAIL here" %norun %Opt="-O3 -Fu..\lib" %t2 %d http://a/%C3%A9 }"#;
-    let reading = pascal(&format!("\u{FEFF}// licence\r\n{header} begin end."));
-    assert_eq!(reading.findings, []);
-    let spec = reading.spec.unwrap();
+    let parsed = pascal(&format!("\u{FEFF}// licence\r\n{header} begin end."));
+    assert_eq!(parsed.problems, []);
+    let spec = parsed.spec.unwrap();
     assert!(matches!(spec.goal, Goal::Build));
     assert_eq!(options(&spec, "linux"), ["-O3", r"-Fu..\lib"]);
-    assert_eq!(spec.tags, r" (%NORUN) (%OPT=-O3 -Fu..\lib)");
+    assert_eq!(spec.tags(), r"(%NORUN) (%OPT=-O3 -Fu..\lib)");
 }
 
 #[test]
-fn each_fault_is_found_with_its_line_and_mend() {
-    use Gravity::{Error, Warning};
+fn each_fault_is_found_with_its_line_and_hint() {
+    use Level::{Error, Warning};
     let cases = [
         ("{ %TIMEOUT=abc }", Error, 1, "like %TIMEOUT=10"),
         ("{ %TIMEOUT=-1 }", Error, 1, "unusable"),
@@ -68,7 +71,7 @@ fn each_fault_is_found_with_its_line_and_mend() {
         ("{ %NORUN }\n// CHECK: x", Error, 2, "add %CHECKASM"),
         ("// CHECK-DAG: x", Error, 1, "never be checked"),
         ("// CHECK-NEXT: x", Error, 1, "follows no CHECK"),
-        ("// CHECK: {{(}}", Error, 1, "mend the regex"),
+        ("// CHECK: {{(}}", Error, 1, "correct the regex"),
         ("begin //~ EROR x", Error, 1, "unknown annotation"),
         ("begin //~^ ERROR x", Error, 1, "points at no line"),
         ("{ %CHECKBIN_LACK=x }", Error, 1, "did you mean %CHECKBIN_LACKS?"),
@@ -125,12 +128,12 @@ fn each_fault_is_found_with_its_line_and_mend() {
         ("{ %FAIL %CHECKBIN_HAS=x }", Error, 1, "has no effect"),
         ("{ %FAIL %NORUN }", Warning, 1, "has no effect"),
     ];
-    for (source, gravity, line, mend) in cases {
-        let reading = pascal(source);
-        let [finding] = reading.findings.as_slice() else { panic!("{source}: {reading:?}") };
-        assert_eq!((finding.gravity, finding.line), (gravity, line), "{source}");
-        assert!(finding.message.contains(mend), "{source}: {}", finding.message);
-        assert_eq!(reading.spec.is_none(), gravity == Error, "{source}");
+    for (source, level, line, hint) in cases {
+        let parsed = pascal(source);
+        let [problem] = parsed.problems.as_slice() else { panic!("{source}: {parsed:?}") };
+        assert_eq!((problem.level, problem.line), (level, line), "{source}");
+        assert!(problem.message.contains(hint), "{source}: {}", problem.message);
+        assert_eq!(parsed.spec.is_none(), level == Error, "{source}");
     }
 }
 
@@ -172,7 +175,7 @@ fn prose_stays_prose() {
         "begin // pairs with the %FAIL test\n// %RAX holds it",
         "begin x := '# CHECK: no'; //~ old := 1;",
     ];
-    sources.iter().for_each(|source| assert_eq!(pascal(source).findings, [], "{source}"));
+    sources.iter().for_each(|source| assert_eq!(pascal(source).problems, [], "{source}"));
 }
 
 #[test]
@@ -185,7 +188,7 @@ fn an_unclosed_quote_hides_no_annotation() {
 fn a_go_expectation_that_would_not_be_read_is_an_error() {
     let read = |tail: &str| {
         let source = format!("package main\nfunc main() {{}}\n\n{tail}");
-        read_as(LanguageKind::Go, Dialect::Testtool, "", source.as_bytes()).spec
+        read_as(go::language::language, "", source.as_bytes()).spec
     };
     for tail in [
         "// Error: x",
@@ -208,11 +211,11 @@ fn a_text_keeps_the_quotes_inside_it() {
 
 #[test]
 fn what_would_go_unchecked_is_neither_a_helper_nor_a_pass() {
-    let unclosed = read_as(LanguageKind::Mettle, Dialect::Testtool, "", b"/* oops\nfn main() {}");
-    assert_eq!(unclosed.form, Form::Program);
+    let unclosed = read_as(mettle::language::language, "", b"/* oops\nfn main() {}");
+    assert_eq!(unclosed.kind, SourceKind::Program);
     for flag in ["%FAIL", "%RESULT=3", "%STDOUT_HAS=x"] {
         let source = format!("// {flag}\npackage main\nfunc main() {{}}\n// Error:\n// boom");
-        assert!(read_as(LanguageKind::Go, Dialect::Testtool, "", source.as_bytes()).spec.is_none());
+        assert!(read_as(go::language::language, "", source.as_bytes()).spec.is_none());
     }
 }
 
@@ -227,11 +230,11 @@ fn check_patterns_are_literal_outside_braces() {
 #[test]
 fn other_languages_keep_flags_in_their_leading_comments() {
     let source = b"/* /* nested */ %RESULT=3 */\n// %TIMEOUT=2\n@test fn a() {} fn main() {}";
-    let reading = read_as(LanguageKind::Mettle, Dialect::Testtool, "", source);
-    assert_eq!((reading.form, reading.findings.len()), (Form::Program, 0));
-    assert_eq!(reading.parts, ["a"]);
-    let spec = reading.spec.unwrap();
-    assert_eq!(spec.run().unwrap().ends, Ends::WithCode(3));
+    let parsed = read_as(mettle::language::language, "", source);
+    assert_eq!((parsed.kind, parsed.problems.len()), (SourceKind::Program, 0));
+    assert_eq!(parsed.subtests, ["a"]);
+    let spec = parsed.spec.unwrap();
+    assert_eq!(spec.run().unwrap().expected_exit, ExpectedExit::WithCode(3));
     assert_eq!(spec.timeout, Some(Timeout(Some(Duration::from_secs(2)))));
 }
 
@@ -239,10 +242,10 @@ fn other_languages_keep_flags_in_their_leading_comments() {
 fn a_files_own_flags_win_over_rules() {
     let with_rule = |source: &str| {
         let rule = "%FAIL %OPT=-a %TIMEOUT=1";
-        read_as(LanguageKind::Pascal, Dialect::Testtool, rule, source.as_bytes()).spec.unwrap().tags
+        read_as(fpc::language::language, rule, source.as_bytes()).spec.unwrap().tags()
     };
-    assert_eq!(with_rule(""), " (%FAIL) (%OPT=-a) (%TIMEOUT=1)");
-    assert_eq!(with_rule("{ %RESULT=2 %OPT=-b }"), " (%OPT=-b) (%TIMEOUT=1) (%RESULT=2)");
+    assert_eq!(with_rule(""), "(%FAIL) (%OPT=-a) (%TIMEOUT=1)");
+    assert_eq!(with_rule("{ %RESULT=2 %OPT=-b }"), "(%OPT=-b) (%TIMEOUT=1) (%RESULT=2)");
     assert!(read_rule("FAIL").is_err() && read_rule("%TIMEOUT=x").is_err());
 }
 
@@ -251,7 +254,7 @@ fn dotest_headers_have_one_flag_a_line() {
     let source = "\u{FEFF}{ %fail% }\n\n{ prose }\n{%OPT = -O2 win32,Linux%-Cg }\n\
         { %skiptarget=$nounicode, OS2 }\nprogram p;\n{ %norun }";
     let spec = dotest(source).spec.unwrap();
-    assert!(matches!(spec.goal, Goal::FailAnyhow));
+    assert!(matches!(spec.goal, Goal::AnyFailure));
     assert_eq!(options(&spec, "linux"), ["-O2", "-Cg"]);
     assert_eq!(options(&spec, "darwin"), ["-O2"]);
     assert_eq!(spec.conditions, [Condition::NotOs(vec!["msdos".into(), "os2".into()])]);
@@ -259,12 +262,9 @@ fn dotest_headers_have_one_flag_a_line() {
 }
 
 #[test]
-fn utf16_is_refused_by_name() {
-    let bytes: Vec<u8> = "{ %FAIL }".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [[b"\xFF\xFE", &bytes[..]].concat(), bytes] {
-        let reading = read_as(LanguageKind::Pascal, Dialect::Testtool, "", &bytes);
-        assert!(reading.spec.is_none() && reading.findings[0].message.contains("UTF-16"));
-    }
+fn options_keep_quoted_words_whole() {
+    let spec = pascal(r#"{ %OPT="-DV='1 + 1' -O2" %OPT=-DC="'x'" %OPT=-FuO'Brien }"#).spec.unwrap();
+    assert_eq!(options(&spec, "linux"), ["-DV=1 + 1", "-O2", "-DC='x'", "-FuO'Brien"]);
 }
 
 proptest! {
@@ -279,22 +279,22 @@ proptest! {
     ) {
         let header = words.join(&gap);
         let header = if lower { header.replace("%NORUN", "%norun").replace("%CPU", "%cpu") } else { header };
-        let reading = pascal(&format!("{before}{{{header}}}\nbegin end."));
-        prop_assert_eq!(reading.findings, []);
-        prop_assert_eq!(reading.spec.unwrap().tags, " (%NORUN) (%OPT=-O2 -Cr) (%TIMEOUT=7) (%CPU=arm,avr)");
+        let parsed = pascal(&format!("{before}{{{header}}}\nbegin end."));
+        prop_assert_eq!(parsed.problems, []);
+        prop_assert_eq!(parsed.spec.unwrap().tags(), "(%NORUN) (%OPT=-O2 -Cr) (%TIMEOUT=7) (%CPU=arm,avr)");
     }
 
     #[test]
     fn any_text_gives_a_spec_or_an_error_on_a_real_line(
         source in r#"(\{|\}|\(\*|\*\)|//|/\*|\*/|%|%OPT|%FAIL|%ENV|=|"|'|`|~|\^| ERROR|CHECK:|\{\{|\}\}|\$|\n| |é|func|package ){0,24}"#,
     ) {
-        let kinds = [LanguageKind::Pascal, LanguageKind::Mettle, LanguageKind::Go];
-        let readings = kinds.map(|kind| read_as(kind, Dialect::Testtool, "", source.as_bytes()));
-        for reading in readings.into_iter().chain([dotest(&source)]) {
-            let has_error = reading.findings.iter().any(|f| f.gravity == Gravity::Error);
-            prop_assert_eq!(reading.spec.is_none(), has_error);
+        let kinds = [fpc::language::language, mettle::language::language, go::language::language];
+        let parsed_tests = kinds.map(|kind| read_as(kind, "", source.as_bytes()));
+        for parsed in parsed_tests.into_iter().chain([dotest(&source)]) {
+            let has_error = parsed.problems.iter().any(|f| f.level == Level::Error);
+            prop_assert_eq!(parsed.spec.is_none(), has_error);
             let lines = 1..=source.split('\n').count() as u32;
-            prop_assert!(reading.findings.iter().all(|finding| lines.contains(&finding.line)));
+            prop_assert!(parsed.problems.iter().all(|problem| lines.contains(&problem.line)));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use globset::GlobMatcher;
 
+use super::FlagInfo;
 use crate::text;
 
 const PROCESSORS: &str = "aarch64 arm avr i386 i8086 jvm loongarch64 m68k mips mips64 mips64el \
@@ -12,13 +13,13 @@ const SYSTEMS: &str = "aix amiga amstradcpc android aros atari beos darwin drago
     symbian wasi wasip1 wasip1threads wasip2 watcom wdosx wii win16 win32 win64 wince windows zxspectrum";
 
 #[derive(Clone, Copy)]
-pub enum TargetPart {
+pub(super) enum TargetPart {
     Processor,
     System,
 }
 
 impl TargetPart {
-    pub fn known_names(self) -> impl Iterator<Item = &'static str> {
+    pub(super) fn known_names(self) -> impl Iterator<Item = &'static str> {
         match self {
             TargetPart::Processor => PROCESSORS.split(' '),
             TargetPart::System => SYSTEMS.split(' '),
@@ -28,16 +29,26 @@ impl TargetPart {
 
 /// What `testtool.toml` adds to the known names.
 #[derive(Clone, Debug, Default)]
-pub struct Vocabulary {
+pub(crate) struct Vocabulary {
     /// Unknown flags that are prose. The globs have no `%`.
     pub ignored_flags: Vec<GlobMatcher>,
     /// Processors and systems, in lower case.
     pub extra_targets: Vec<String>,
+    /// The flags of other dialects, each list with the name of its dialect.
+    pub other_flags: Vec<(String, &'static [FlagInfo])>,
 }
 
 impl Vocabulary {
     pub(super) fn ignores_flag(&self, name: &[u8]) -> bool {
         self.ignored_flags.iter().any(|glob| glob.is_match(text::os_string(name)))
+    }
+
+    /// The other dialect that has this flag.
+    pub(super) fn dialect_of(&self, name: &[u8]) -> Option<&str> {
+        let has = |flags: &[FlagInfo]| {
+            flags.iter().any(|info| name.eq_ignore_ascii_case(info.name.as_bytes()))
+        };
+        self.other_flags.iter().find(|(_, flags)| has(flags)).map(|(dialect, _)| dialect.as_str())
     }
 
     pub(super) fn knows(&self, part: TargetPart, name: &str) -> bool {

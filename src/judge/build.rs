@@ -2,10 +2,10 @@
 
 use super::diagnostics;
 use crate::model::{BuildStatus, Built, Goal, Outcome, Phase, Reason, Severity, Spec};
-use crate::process::Ending;
+use crate::process::ExitStatus;
 
 /// `source` tells the test's own diagnostics from those in files that it uses.
-pub fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
+pub(crate) fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
     let Built { report, exit, in_precompile, .. } = built;
     let mismatches = || {
         Outcome::fail_if(Phase::Diagnostics, *exit, diagnostics::mismatches(spec, report, source))
@@ -14,7 +14,7 @@ pub fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
         _ if *in_precompile => false,
         BuildStatus::Rejected => spec.goal.wants_rejection(),
         BuildStatus::Refused(_) | BuildStatus::LinkFailed(_) => {
-            matches!(spec.goal, Goal::FailAnyhow)
+            matches!(spec.goal, Goal::AnyFailure)
         }
         _ => false,
     };
@@ -34,20 +34,20 @@ pub fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
         // Without an error, it was a warning that counts as one.
         BuildStatus::Rejected => match report.errors().chain(&report.diagnostics).next() {
             Some(error) => (Phase::Compile, Reason::Rejected(error.clone())),
-            None => (Phase::Compile, Reason::Said("the compiler rejected the file".into())),
+            None => (Phase::Compile, Reason::Other("the compiler rejected the file".into())),
         },
         BuildStatus::Refused(what) => (Phase::Compile, Reason::Refused(what)),
         BuildStatus::LinkFailed(what) => (Phase::Compile, Reason::LinkFailed(what)),
         BuildStatus::Unexplained(what) => (Phase::Compile, Reason::Unexplained(what)),
-        BuildStatus::Miscompiled(what) => (Phase::Verify, Reason::Said(what)),
+        BuildStatus::Miscompiled(what) => (Phase::Verify, Reason::Other(what)),
         BuildStatus::Crashed(what) => (Phase::CompileCrash, Reason::CompilerCrashed(what)),
         BuildStatus::Broken(what) => return Some(Outcome::environment(*exit, what)),
         BuildStatus::Recompiled(unit) => (Phase::Precompile, Reason::Recompiled(unit)),
         BuildStatus::TimedOut(limit) => {
-            (Phase::CompileTimeout, Reason::CompilerEnded(Ending::TimedOut(limit)))
+            (Phase::CompileTimeout, Reason::CompilerEnded(ExitStatus::TimedOut(limit)))
         }
         BuildStatus::OutOfMemory(limit) => {
-            (Phase::CompileMemory, Reason::CompilerEnded(Ending::OutOfMemory(limit)))
+            (Phase::CompileMemory, Reason::CompilerEnded(ExitStatus::OutOfMemory(limit)))
         }
     };
     let mut outcome =
@@ -59,7 +59,7 @@ pub fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
 }
 
 /// The verdict on a test that built and has nothing to run.
-pub fn build_only(spec: &Spec) -> Outcome {
+pub(crate) fn build_only(spec: &Spec) -> Outcome {
     match &spec.goal {
         Goal::BuildThenSkip(why) => Outcome::skip(why.clone()),
         _ => Outcome::pass(Phase::Compile, 0),

@@ -2,12 +2,11 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::unchecked;
 use crate::model::{Check, CheckKind, Reason};
 use crate::{limits, text};
 
 /// Lines for which `is_echo` holds repeat the test's source, and are not there to be matched.
-pub fn checks(
+pub(crate) fn checks(
     checks: &[Check],
     stream: io::Result<impl BufRead>,
     is_echo: fn(&[u8]) -> bool,
@@ -47,7 +46,7 @@ pub fn checks(
         Ok(unmet.map(|check| failed(check, "nothing matches".into())))
     };
     let boxed = stream.map(|stream| Box::new(stream) as Box<dyn BufRead>);
-    boxed.and_then(scan).unwrap_or_else(|error| Some(unchecked("the CHECK lines", error)))
+    boxed.and_then(scan).unwrap_or_else(|error| Some(Reason::unchecked("the CHECK lines", error)))
 }
 
 fn failed(check: &Check, problem: String) -> Reason {

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use crate::model::{BuildReport, Diagnostic, ExpectedDiagnostic, Place, Reason, Severity, Spec};
 
 /// All mismatches, in the order of the source.
-pub fn mismatches(spec: &Spec, report: &BuildReport, source: &str) -> Vec<Reason> {
+pub(super) fn mismatches(spec: &Spec, report: &BuildReport, source: &str) -> Vec<Reason> {
     let candidates = |wanted| {
         let actual = report.diagnostics.iter().enumerate();
         actual.filter(|(_, actual)| meets(actual, wanted, source)).map(|(index, _)| index).collect()

@@ -1,4 +1,4 @@
-//! Hides a test's own file name and folders from its checks. Compilers copy them into assembly
+//! Hides a test's own file name and directories from its checks. Compilers copy them into assembly
 //! and binaries, where `uses_imul.c` would satisfy `CHECK: imul`.
 
 use std::borrow::Cow;
@@ -10,14 +10,14 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::files;
 
-pub struct OwnName(Option<Regex>);
+pub(crate) struct OwnName(Option<Regex>);
 
 impl OwnName {
-    /// `folders` are spelt as the checked text has them. A check that spells out the file name is
-    /// about it, so then nothing is hidden.
-    pub fn new<'a>(
+    /// `directories` are spelt as the checked text has them. A check that spells out the file name
+    /// is about it, so then nothing is hidden.
+    pub(crate) fn new<'a>(
         source: &Path,
-        folders: &[&[u8]],
+        directories: &[&[u8]],
         checks: impl Iterator<Item = &'a [u8]>,
     ) -> OwnName {
         let file_name = source.file_name().unwrap_or_default().as_encoded_bytes();
@@ -37,19 +37,19 @@ impl OwnName {
             // A module that is named after its file gives that name to its symbols and sections.
             _ = write!(file, r"|(?i:{stem}_?\$|\${stem}\b|\bn_{stem}\b)");
         }
-        let own_folder = files::folder_of(source).as_os_str().as_encoded_bytes();
-        let mut folders: Vec<_> = folders.iter().copied().chain([own_folder]).collect();
-        folders.retain(|folder| folder.len() > 1);
-        folders.sort_by_key(|folder| std::cmp::Reverse(folder.len()));
-        let folders: Vec<_> = folders.into_iter().map(literal).collect();
+        let own_directory = files::directory_of(source).as_os_str().as_encoded_bytes();
+        let mut directories: Vec<_> = directories.iter().copied().chain([own_directory]).collect();
+        directories.retain(|directory| directory.len() > 1);
+        directories.sort_by_key(|directory| std::cmp::Reverse(directory.len()));
+        let directories: Vec<_> = directories.into_iter().map(literal).collect();
         let pattern = format!(
             r"(?:{})(?:[/\\](?:{file}|{stem}\b))?|{edge}(?:[\w.-]+[/\\])*(?:{file})",
-            folders.join("|")
+            directories.join("|")
         );
         OwnName(RegexBuilder::new(&pattern).unicode(false).build().ok())
     }
 
-    pub fn hide<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+    pub(crate) fn hide<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         self.0.as_ref().map_or(text.into(), |name| name.replace_all(text, "…".as_bytes()))
     }
 }

@@ -6,14 +6,13 @@ use std::io::{self, BufRead, Read};
 use bstr::ByteSlice;
 use similar::{ChangeTag, TextDiff};
 
-use super::unchecked;
-use crate::model::{Reason, Substrings};
+use crate::model::{Diff, Reason, Substrings};
 use crate::text;
 
 const CONTEXT_LINES: usize = 3;
 
 /// `flags` names the two flags that asked: for `has`, then for `lacks`.
-pub fn substrings(
+pub(crate) fn substrings(
     wanted: &Substrings,
     flags: [&'static str; 2],
     stream: io::Result<impl Read>,
@@ -24,12 +23,12 @@ pub fn substrings(
     let needles: Vec<_> = wanted.has.iter().chain(&wanted.lacks).collect();
     let found = match stream.and_then(|stream| crate::files::find_all(&needles, stream)) {
         Ok(found) => found,
-        Err(error) => return vec![unchecked(&flags.join(" and "), error)],
+        Err(error) => return vec![Reason::unchecked(&flags.join(" and "), error)],
     };
     let offences = needles.iter().zip(found).enumerate().filter_map(|(index, (needle, found))| {
         match (index < wanted.has.len(), found, text::one_line(needle)) {
-            (true, false, text) => Some(Reason::Lacks { flag: flags[0], text }),
-            (false, true, text) => Some(Reason::Has { flag: flags[1], text }),
+            (true, false, text) => Some(Reason::TextMissing { flag: flags[0], text }),
+            (false, true, text) => Some(Reason::TextFound { flag: flags[1], text }),
             _ => None,
         }
     });
@@ -37,10 +36,10 @@ pub fn substrings(
 }
 
 /// A diff from the first place where two streams differ, if they do.
-pub fn difference(
+pub(crate) fn difference(
     mut expected: impl BufRead,
     mut actual: impl BufRead,
-) -> io::Result<Option<String>> {
+) -> io::Result<Option<Diff>> {
     const KEPT: usize = 1024;
     const SHOWN: u64 = 16 * 1024;
     let (mut common_end, mut common_lines) = (Vec::<u8>::new(), 0);
@@ -73,11 +72,16 @@ pub fn difference(
         Ok(text::printable(bytes.replace("\r", "\\x0D")))
     };
     let skipped = common_lines - context.find_iter("\n").count();
-    Ok(Some(unified_diff(&rest(&mut expected)?, &rest(&mut actual)?, skipped)))
+    Ok(Some(diff(&rest(&mut expected)?, &rest(&mut actual)?, skipped)))
+}
+
+pub(super) fn diff(old: &str, new: &str, skipped: usize) -> Diff {
+    let visible = |text: &str| text.replace("\\x0D", "").split_whitespace().collect::<String>();
+    Diff { unified: unified_diff(old, new, skipped), is_white_space: visible(old) == visible(new) }
 }
 
 /// `skipped` lines that are the same in both come before these texts.
-pub fn unified_diff(old: &str, new: &str, skipped: usize) -> String {
+pub(crate) fn unified_diff(old: &str, new: &str, skipped: usize) -> String {
     const MOST_LINES: usize = 80;
     const LONGEST_LINE: usize = 1400;
     let diff =

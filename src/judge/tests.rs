@@ -3,10 +3,11 @@ use std::time::Duration;
 
 use super::*;
 use crate::model::{
-    BuildReport, BuildStatus, Built, Check, CheckKind, Diagnostic, Ends, ExpectedDiagnostic, Goal,
-    HarnessReport, PartReport, PartStatus, Severity, Substrings,
+    BuildReport, BuildStatus, Built, Check, CheckKind, Diagnostic, ExpectedDiagnostic,
+    ExpectedExit, Goal, HarnessReport, KnownBug, Outcome, Phase, Reason, Severity, Spec,
+    Substrings, SubtestReport, SubtestStatus,
 };
-use crate::process::{Ending, Finished};
+use crate::process::{ExitStatus, ProcessOutput};
 
 fn summary(outcome: Option<Outcome>) -> String {
     outcome.map_or("go on".into(), |outcome| format!("{} {}", outcome.verdict, outcome.phase))
@@ -36,7 +37,7 @@ fn every_build_status_under_every_goal() {
         (OutOfMemory(1), ["FAIL compile-memory"; 3]),
     ];
     for (status, expected) in table {
-        let verdicts = [Goal::Build, Goal::Reject, Goal::FailAnyhow].map(|goal| {
+        let verdicts = [Goal::Build, Goal::Reject, Goal::AnyFailure].map(|goal| {
             summary(build(&Spec { goal, ..Spec::default() }, &built(status.clone(), vec![]), "t"))
         });
         assert_eq!(verdicts, expected, "{status:?}");
@@ -47,19 +48,19 @@ fn every_build_status_under_every_goal() {
 }
 
 #[test]
-fn every_ending_of_a_program() {
+fn every_exit_of_a_program() {
     let table = [
-        (Ending::Exited(0), 0, "go on"),
-        (Ending::Exited(3), 3, "go on"),
-        (Ending::Exited(0), 3, "FAIL run"),
-        (Ending::Signalled(11), 139, "FAIL run"),
-        (Ending::TimedOut(Duration::ZERO), 124, "FAIL run-timeout"),
-        (Ending::OutOfMemory(1), 137, "FAIL run-memory"),
-        (Ending::NotStarted(String::new()), 127, "FAIL environment"),
+        (ExitStatus::Exited(0), 0, "go on"),
+        (ExitStatus::Exited(3), 3, "go on"),
+        (ExitStatus::Exited(0), 3, "FAIL run"),
+        (ExitStatus::Signalled(11), 139, "FAIL run"),
+        (ExitStatus::TimedOut(Duration::ZERO), 124, "FAIL run-timeout"),
+        (ExitStatus::OutOfMemory(1), 137, "FAIL run-memory"),
+        (ExitStatus::NotStarted(String::new()), 127, "FAIL environment"),
     ];
     for (how, code, expected) in table {
-        let finished = Finished::recorded(how.clone(), b"", b"");
-        assert_eq!(summary(ending(&Ends::WithCode(code), &finished)), expected, "{how:?}");
+        let finished = ProcessOutput::recorded(how.clone(), b"", b"");
+        assert_eq!(summary(exit(&ExpectedExit::WithCode(code), &finished)), expected, "{how:?}");
     }
 }
 
@@ -136,14 +137,14 @@ fn long_streams_are_checked_to_their_end() {
     let long = "line\n".repeat(200_000);
     let (old, new) = (long.clone() + "old\n", long + "new\n");
     let diff = difference(old.as_bytes(), io::BufReader::new(new.as_bytes())).unwrap().unwrap();
-    assert_eq!(diff, "@@ -199998,4 +199998,4 @@\n line\n line\n line\n-old\n+new");
+    assert_eq!(diff.unified, "@@ -199998,4 +199998,4 @@\n line\n line\n line\n-old\n+new");
     assert_eq!(difference(old.as_bytes(), old.as_bytes()).unwrap(), None);
 
     let straddling = "x".repeat(256 * 1024 - 2) + "needle";
     let wanted =
         Substrings { has: vec![b"needle".into()], lacks: vec![b"xne".into(), b"hay".into()] };
     let reasons = substrings(&wanted, ["HAS", "LACKS"], Ok(straddling.as_bytes()));
-    assert_eq!(reasons, [Reason::Has { flag: "LACKS", text: "xne".into() }]);
+    assert_eq!(reasons, [Reason::TextFound { flag: "LACKS", text: "xne".into() }]);
     assert_eq!(
         substrings(&wanted, ["HAS", "LACKS"], Err::<&[u8], _>(io::Error::other("gone"))).len(),
         1
@@ -152,18 +153,22 @@ fn long_streams_are_checked_to_their_end() {
 
 #[test]
 fn a_harness_that_ends_badly_never_leaves_only_passes() {
-    let verdicts = |statuses: &[PartStatus], completed, code| {
+    let verdicts = |statuses: &[SubtestStatus], completed, code| {
         let names = ["a", "b"].map(String::from);
-        let parts = names.iter().zip(statuses).map(|(name, &status)| PartReport {
+        let subtests = names.iter().zip(statuses).map(|(name, &status)| SubtestReport {
             name: name.clone(),
             status,
-            ..PartReport::default()
+            ..SubtestReport::default()
         });
-        let report = HarnessReport { parts: parts.collect(), completed, transcript: None };
-        let judged = harness(&names, report, &Ending::Exited(code), None, false);
-        judged.iter().map(|part| part.outcome.verdict.to_string()).collect::<Vec<_>>().join(" ")
+        let report = HarnessReport { subtests: subtests.collect(), completed, transcript: None };
+        let judged = harness(&names, report, &ExitStatus::Exited(code), None, false);
+        judged
+            .iter()
+            .map(|subtest| subtest.outcome.verdict.to_string())
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    use PartStatus::*;
+    use SubtestStatus::*;
     assert_eq!(verdicts(&[Passed, Passed], true, 0), "PASS PASS");
     assert_eq!(verdicts(&[Passed, Failed], true, 1), "PASS FAIL");
     assert_eq!(verdicts(&[Passed], true, 0), "PASS SKIP");
@@ -188,8 +193,8 @@ fn a_known_bug_covers_only_what_the_compiler_did_with_the_test() {
         (Outcome::skip(String::new()), "SKIP skip"),
     ];
     for (outcome, expected) in table {
-        let mut parts = [Part { report: PartReport::default(), outcome }];
-        super::known_bugs(&spec, &[], &mut parts);
-        assert_eq!(summary(Some(parts[0].outcome.clone())), expected);
+        let mut subtests = [Subtest { report: SubtestReport::default(), outcome }];
+        super::known_bugs(&spec, &[], &mut subtests);
+        assert_eq!(summary(Some(subtests[0].outcome.clone())), expected);
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum BuildStatus {
+pub(crate) enum BuildStatus {
     #[default]
     Accepted,
     /// It found fault with the source.
@@ -22,7 +22,7 @@ pub enum BuildStatus {
     /// It caught itself generating wrong code.
     Miscompiled(String),
     Crashed(String),
-    /// Its surroundings are at fault: a missing tool, a full disk.
+    /// Its environment is at fault: a missing tool, a full disk.
     Broken(String),
     /// It built this precompiled unit again.
     Recompiled(String),
@@ -31,23 +31,23 @@ pub enum BuildStatus {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BuildReport {
+pub(crate) struct BuildReport {
     pub status: BuildStatus,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl BuildReport {
-    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
     /// Whether some error is certainly about the source.
-    pub fn has_source_error(&self) -> bool {
+    pub(crate) fn has_source_error(&self) -> bool {
         self.errors().any(|error| !error.must_be_named)
     }
 
     /// Past the limit one error stands for the rest, so that none is silently lost.
-    pub fn add(&mut self, diagnostic: Diagnostic) {
+    pub(crate) fn add(&mut self, diagnostic: Diagnostic) {
         match self.diagnostics.len().cmp(&limits::ITEMS_PER_STEP) {
             std::cmp::Ordering::Less => self.diagnostics.push(diagnostic),
             std::cmp::Ordering::Equal => self.diagnostics.push(Diagnostic {
@@ -61,7 +61,7 @@ impl BuildReport {
 
 /// The end of a test's build steps. This is what the cache keeps.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Built {
+pub(crate) struct Built {
     pub report: BuildReport,
     /// It stopped at a step that builds something the test needs.
     pub in_precompile: bool,
@@ -70,19 +70,19 @@ pub struct Built {
     pub binary: Option<Binary>,
     pub cpu: Duration,
     pub longest_step: Duration,
-    /// Those that ran, as lines for the shell, with the worker's folder masked.
+    /// Those that ran, as lines for the shell, with the worker's directory masked.
     pub commands: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Binary {
+pub(crate) struct Binary {
     pub size: u64,
     /// Of the contents, apart from the compiler's version and date stamp.
     pub digest: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Diagnostic {
+pub(crate) struct Diagnostic {
     pub severity: Severity,
     /// As the compiler printed it; empty when there is no place.
     pub file: String,
@@ -95,13 +95,13 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// `source` is a whole path with `/`. Compilers print any end of it.
-    pub fn is_in(&self, source: &str) -> bool {
+    pub(crate) fn is_in(&self, source: &str) -> bool {
         let file = if cfg!(windows) { self.file.replace('\\', "/") } else { self.file.clone() };
         let rest = source.strip_suffix(file.trim_start_matches("./"));
         rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
     }
 
-    pub fn file_name(&self) -> &str {
+    pub(crate) fn file_name(&self) -> &str {
         self.file.rsplit(['/', '\\']).next().unwrap_or_default()
     }
 }
@@ -116,7 +116,7 @@ impl fmt::Display for Diagnostic {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Severity {
+pub(crate) enum Severity {
     #[default]
     Error,
     Warning,
@@ -126,7 +126,7 @@ pub enum Severity {
 
 impl Severity {
     /// Reads the words that compilers and annotations use, in any letter case.
-    pub fn parse(word: &[u8]) -> Option<Severity> {
+    pub(crate) fn parse(word: &[u8]) -> Option<Severity> {
         Some(match word.to_ascii_lowercase().as_slice() {
             b"error" | b"fatal" | b"fatal error" => Severity::Error,
             b"warning" | b"warn" => Severity::Warning,

@@ -3,165 +3,78 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::Spec;
+use super::{
+    Condition, ExpectedExit, ExpectedText, Goal, HeaderDiagnostic, Language, SourceKind, Spec,
+};
 
 #[derive(Clone, Debug)]
-pub struct TestCase {
-    /// The path below the test root, with `/`.
+pub(crate) struct TestCase {
+    /// The path below the test directory, with `/`.
     pub id: String,
     pub path: PathBuf,
     pub language: Arc<Language>,
-    pub form: Form,
+    pub kind: SourceKind,
     /// Test functions in the source, each a result of its own.
-    pub parts: Vec<String>,
-    /// `None` when `findings` holds an error.
+    pub subtests: Vec<String>,
+    /// `None` when `problems` holds an error.
     pub spec: Option<Spec>,
-    pub findings: Vec<Finding>,
+    pub problems: Vec<HeaderDiagnostic>,
     /// Changes when the source is edited, on any machine alike.
     pub digest: u64,
 }
 
 impl TestCase {
     /// Where the test's own files are.
-    pub fn folder(&self) -> &Path {
-        if self.form == Form::Package { &self.path } else { crate::files::folder_of(&self.path) }
+    pub(crate) fn directory(&self) -> &Path {
+        if self.kind == SourceKind::Package {
+            &self.path
+        } else {
+            crate::files::directory_of(&self.path)
+        }
     }
 
     /// The files that its header names, and its expected output.
-    pub fn named_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn named_files(&self) -> Vec<PathBuf> {
         let Some(spec) = &self.spec else { return Vec::new() };
-        let mut named: Vec<_> =
-            spec.precompile.iter().map(|unit| self.folder().join(unit)).collect();
-        if let Some(run) = spec.run() {
-            named.extend(run.files.iter().map(|(from, _)| from).chain(&run.stdin).cloned());
-            named.extend(run.stdout.iter().chain(&run.stderr).filter_map(
-                |expected| match expected {
-                    super::ExpectedText::File(path) => Some(path.clone()),
-                    super::ExpectedText::Exact(_) => None,
-                },
-            ));
+        let snapshots = spec.run().into_iter().flat_map(|run| run.stdout.iter().chain(&run.stderr));
+        let snapshots = snapshots.filter_map(|expected| match expected {
+            ExpectedText::File(path) => Some(path),
+            ExpectedText::Exact(_) => None,
+        });
+        spec.named_files.iter().map(|file| &file.path).chain(snapshots).cloned().collect()
+    }
+
+    /// Applies `--norun`: the test is built, and nothing of it runs.
+    pub(crate) fn drop_run(&mut self) {
+        let Some(spec) = &mut self.spec else { return };
+        let has_subtests = !std::mem::take(&mut self.subtests).is_empty();
+        let has_trace = spec.trace.take().is_some();
+        let has_run = match &spec.goal {
+            Goal::Run(run) if matches!(run.expected_exit, ExpectedExit::WithError(_)) => {
+                spec.conditions
+                    .push(Condition::Never("its error may come only when it runs".into()));
+                true
+            }
+            Goal::Run(_) => true,
+            Goal::BuildThenSkip(_) => self.kind != SourceKind::Package,
+            Goal::Build | Goal::Reject | Goal::AnyFailure => false,
+        };
+        if has_run {
+            spec.goal = Goal::Build;
         }
-        named
+        spec.cut_short = has_run || has_subtests || has_trace;
     }
 
     /// Whether the file is a result, apart from its test functions.
-    pub fn has_own_result(&self) -> bool {
+    pub(crate) fn has_own_result(&self) -> bool {
         let traced = self.spec.as_ref().is_some_and(|spec| spec.trace.is_some());
-        self.parts.is_empty() || self.form == Form::Program || traced
+        self.subtests.is_empty() || self.kind == SourceKind::Program || traced
     }
 }
 
 /// An earlier test whose products another one uses.
-pub struct Prerequisite {
+pub(crate) struct Prerequisite {
     pub case: TestCase,
     /// It is what its program leaves that is needed.
     pub runs: bool,
-}
-
-/// What the source builds into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    Program,
-    /// Code without an entry point.
-    Unit,
-    Library,
-    /// A folder of Go tests.
-    Package,
-}
-
-/// How a suite writes its headers and lays out its files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Dialect {
-    Testtool,
-    Dotest,
-}
-
-#[derive(Debug)]
-pub struct Language {
-    /// The name of its toolchain.
-    pub name: String,
-    pub kind: LanguageKind,
-    /// In lower case, without the dot.
-    pub extensions: Vec<String>,
-    pub syntax: Syntax,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LanguageKind {
-    Pascal,
-    Mettle,
-    Go,
-    Configured,
-}
-
-/// Enough of a language's lexical rules to tell comments from code and strings.
-#[derive(Clone, Debug)]
-pub struct Syntax {
-    pub line_comment: Option<String>,
-    pub block_comments: Vec<(String, String)>,
-    pub nested_comments: bool,
-    pub strings: Strings,
-}
-
-impl Syntax {
-    pub fn pascal() -> Syntax {
-        let block_comments = vec![("{".into(), "}".into()), ("(*".into(), "*)".into())];
-        Syntax { block_comments, strings: Strings::Pascal, ..Syntax::c_like(true) }
-    }
-
-    pub fn c_like(nested_comments: bool) -> Syntax {
-        Syntax {
-            line_comment: Some("//".into()),
-            block_comments: vec![("/*".into(), "*/".into())],
-            nested_comments,
-            strings: Strings::C,
-        }
-    }
-
-    pub fn go() -> Syntax {
-        Syntax { strings: Strings::Go, ..Syntax::c_like(false) }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Strings {
-    /// `"..."` and `'.'`, with backslash escapes, on one line.
-    C,
-    /// As C, and raw strings in backquotes.
-    Go,
-    /// As C, but over many lines, and `r#"..."#`.
-    Rust,
-    /// `'...'` without escapes, and the multi-line forms of newer compilers.
-    Pascal,
-}
-
-/// A fault in how a test is written.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
-    pub gravity: Gravity,
-    pub line: u32,
-    /// What is wrong, then how to mend it.
-    pub message: String,
-}
-
-impl Finding {
-    pub fn error(line: u32, message: impl Into<String>) -> Finding {
-        Finding { gravity: Gravity::Error, line, message: message.into() }
-    }
-
-    pub fn warning(line: u32, message: impl Into<String>) -> Finding {
-        Finding { gravity: Gravity::Warning, ..Finding::error(line, message) }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gravity {
-    /// No check is lost. `testtool lint` reports it, and `--strict` fails the test.
-    Warning,
-    /// The test fails.
-    Error,
 }

@@ -2,42 +2,43 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Names one result: `folder/file.pp`, `file.mettle::function`, or either with ` [variant]`.
+/// Names one result: `directory/file.pp`, `file.mettle::function`, or either with ` [variant]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "String")]
-pub struct TestId(String);
+pub(crate) struct TestId(String);
 
 impl TestId {
-    pub fn new(file: &str, part: Option<&str>, variant: Option<&str>) -> TestId {
-        let part = part.map(|part| format!("::{part}")).unwrap_or_default();
+    pub(crate) fn new(file: &str, subtest: Option<&str>, variant: Option<&str>) -> TestId {
+        let subtest = subtest.map(|subtest| format!("::{subtest}")).unwrap_or_default();
         let variant = variant.map(|variant| format!(" [{variant}]")).unwrap_or_default();
-        TestId::from([file, &part, &variant].concat())
+        TestId::from([file, &subtest, &variant].concat())
     }
 
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 
     /// Each way to read the id as the id of a file, followed by a function or a variant.
-    pub fn possible_files(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn possible_files(&self) -> impl Iterator<Item = &str> {
         let ends = self.0.match_indices("::").chain(self.0.match_indices(" [")).map(|(at, _)| at);
         ends.chain([self.0.len()]).map(|end| &self.0[..end])
     }
 
     /// The id of its file, if that is still in the test directory.
-    pub fn file_in(&self, directory: &std::path::Path) -> Option<&str> {
+    pub(crate) fn file_in(&self, directory: &std::path::Path) -> Option<&str> {
         self.possible_files().find(|file| directory.join(file).exists())
     }
 
     /// The part and the variant, if this is a result of `file`.
-    pub fn within(&self, file: &str) -> Option<(Option<&str>, Option<&str>)> {
+    pub(crate) fn within(&self, file: &str) -> Option<(Option<&str>, Option<&str>)> {
         let rest = self.0.strip_prefix(file)?;
-        let (part, variant) = match rest.strip_suffix(']').and_then(|rest| rest.split_once(" [")) {
-            Some((part, variant)) => (part, Some(variant)),
+        let (subtest, variant) = match rest.strip_suffix(']').and_then(|rest| rest.split_once(" ["))
+        {
+            Some((subtest, variant)) => (subtest, Some(variant)),
             None => (rest, None),
         };
-        let part = if part.is_empty() { None } else { Some(part.strip_prefix("::")?) };
-        Some((part, variant))
+        let subtest = if subtest.is_empty() { None } else { Some(subtest.strip_prefix("::")?) };
+        Some((subtest, variant))
     }
 }
 
@@ -61,10 +62,10 @@ mod tests {
 
     #[test]
     fn an_id_splits_back_into_what_made_it() {
-        for part in [None, Some("TestTable/second")] {
+        for subtest in [None, Some("TestTable/second")] {
             for variant in [None, Some("-O4 -Cr")] {
-                let id = TestId::new("odd [name].go", part, variant);
-                assert_eq!(id.within("odd [name].go"), Some((part, variant)));
+                let id = TestId::new("odd [name].go", subtest, variant);
+                assert_eq!(id.within("odd [name].go"), Some((subtest, variant)));
             }
         }
         assert_eq!(TestId::new("calc2", Some("TestA"), None).within("calc"), None);

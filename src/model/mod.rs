@@ -6,18 +6,25 @@ mod id;
 mod job;
 mod outcome;
 mod plan;
+mod shard;
+mod source;
 mod spec;
+mod subtest;
+mod target;
 
-pub use build::{Binary, BuildReport, BuildStatus, Built, Diagnostic, Severity};
-pub use case::{
-    Dialect, Finding, Form, Gravity, Language, LanguageKind, Prerequisite, Strings, Syntax,
-    TestCase,
+pub(crate) use build::{Binary, BuildReport, BuildStatus, Built, Diagnostic, Severity};
+pub(crate) use case::{Prerequisite, TestCase};
+pub(crate) use id::TestId;
+pub(crate) use job::{Job, Work};
+pub(crate) use outcome::{Diff, Outcome, Phase, Reason, Verdict};
+pub(crate) use plan::{Placement, Plan, Role, Scans, Step};
+pub(crate) use shard::Shard;
+pub(crate) use source::{
+    Conventions, HeaderDiagnostic, Language, Level, Marker, Outline, Packages, SourceKind,
 };
-pub use id::TestId;
-pub use job::{Job, Work};
-pub use outcome::{HarnessReport, Outcome, PartReport, PartStatus, Phase, Reason, Verdict};
-pub use plan::{Placement, Plan, Role, Step};
-pub use spec::{
-    Check, CheckKind, CompilerOption, Condition, Ends, ExpectedDiagnostic, ExpectedText, Goal,
-    KnownBug, Passes, Place, RunSpec, Spec, Substrings, Target, Timeout, Trace, Version,
+pub(crate) use spec::{
+    ActiveFlag, Check, CheckKind, CompilerOption, Condition, ExpectedDiagnostic, ExpectedExit,
+    ExpectedText, Goal, KnownBug, NamedFile, Place, RunSpec, Spec, Substrings, Timeout, Trace,
 };
+pub(crate) use subtest::{HarnessReport, SubtestReport, SubtestStatus};
+pub(crate) use target::{Identity, Target, Version};

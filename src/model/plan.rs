@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::process::Command;
 
 #[derive(Clone, Debug, Default)]
-pub struct Plan {
+pub(crate) struct Plan {
     /// Put in place before the first step.
     pub files: Vec<Placement>,
     /// Builds come first.
@@ -14,7 +14,7 @@ pub struct Plan {
     /// The built file is the first of these that exists.
     pub products: Vec<PathBuf>,
     /// When the built file is one of these, there is nothing to run.
-    pub inert: Vec<PathBuf>,
+    pub not_runnable: Vec<PathBuf>,
     pub assembly: Option<PathBuf>,
     /// Made by the `Precompile` steps, and not to be made again.
     pub precompiled: Vec<PathBuf>,
@@ -22,16 +22,16 @@ pub struct Plan {
     pub intermediates: &'static [&'static str],
     /// The build steps run test code, or use a cache of their own.
     pub never_cached: bool,
-    pub scans: crate::cache::Scans,
+    pub scans: Scans,
 }
 
 impl Plan {
-    pub fn push(&mut self, role: Role, command: Command) {
+    pub(crate) fn push(&mut self, role: Role, command: Command) {
         self.steps.push(Step { role, command });
     }
 
     /// The steps that build, and those after them.
-    pub fn phases(&self) -> (&[Step], &[Step]) {
+    pub(crate) fn phases(&self) -> (&[Step], &[Step]) {
         let builds = |step: &Step| {
             matches!(step.role, Role::Prepare | Role::Precompile | Role::Pass | Role::Compile)
         };
@@ -40,26 +40,26 @@ impl Plan {
 }
 
 #[derive(Clone, Debug)]
-pub enum Placement {
+pub(crate) enum Placement {
     Write { to: PathBuf, contents: Vec<u8> },
     Copy { from: PathBuf, to: PathBuf },
 }
 
 impl Placement {
-    pub fn target(&self) -> &PathBuf {
+    pub(crate) fn target(&self) -> &PathBuf {
         let (Placement::Write { to, .. } | Placement::Copy { to, .. }) = self;
         to
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub(crate) struct Step {
     pub role: Role,
     pub command: Command,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub(crate) enum Role {
     /// Builds or runs something that the test may need. How it ends does not matter.
     Prepare,
     /// Builds something that the test needs.
@@ -75,4 +75,13 @@ pub enum Role {
     Trace,
     /// Runs test functions and reports on each.
     Harness,
+}
+
+/// What a compiler keeps when it lists a directory and looks up each entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Scans {
+    /// It may compare their times, so an edit of any entry is a change.
+    #[default]
+    KeepEverything,
+    KeepNamesAndKinds,
 }

@@ -1,24 +1,22 @@
 //! What a test's author expects, whatever dialect or language it was written in.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Severity;
+use super::{Severity, Target, Version};
 
 #[derive(Clone, Debug, Default)]
-pub struct Spec {
+pub(crate) struct Spec {
     pub goal: Goal,
     pub conditions: Vec<Condition>,
     pub options: Vec<CompilerOption>,
     pub timeout: Option<Timeout>,
     /// Units to compile first, relative to the test.
     pub precompile: Vec<PathBuf>,
-    pub passes: Option<Box<Passes>>,
     pub diagnostics: Vec<ExpectedDiagnostic>,
     /// No error may go without an annotation.
     pub all_errors_annotated: bool,
@@ -29,28 +27,59 @@ pub struct Spec {
     pub serial: bool,
     /// `--norun` took its run away, so a pass says nothing about that.
     pub cut_short: bool,
-    /// The active flags, as the logs echo them.
-    pub tags: String,
+    /// The flags that apply, from the header and from rules, in the order in which logs echo them.
+    pub flags: Vec<ActiveFlag>,
+    pub named_files: Vec<NamedFile>,
+}
+
+/// A flag with its value.
+#[derive(Clone, Debug)]
+pub(crate) struct ActiveFlag {
+    pub name: &'static str,
+    pub value: Vec<u8>,
+}
+
+/// A file that a flag names.
+#[derive(Clone, Debug)]
+pub(crate) struct NamedFile {
+    pub path: PathBuf,
+    pub flag: &'static str,
+    pub line: u32,
 }
 
 impl Spec {
-    pub fn run(&self) -> Option<&RunSpec> {
+    pub(crate) fn flag(&self, name: &str) -> Option<&ActiveFlag> {
+        self.flags.iter().find(|flag| flag.name == name)
+    }
+
+    /// `(%FAIL) (%OPT=-O2)`, for the logs.
+    pub(crate) fn tags(&self) -> String {
+        let tag = |ActiveFlag { name, value }: &ActiveFlag| match crate::text::brief(value) {
+            value if value.is_empty() => format!("(%{name})"),
+            value => format!("(%{name}={value})"),
+        };
+        self.flags.iter().map(tag).collect::<Vec<_>>().join(" ")
+    }
+    pub(crate) fn run(&self) -> Option<&RunSpec> {
         if let Goal::Run(run) = &self.goal { Some(run) } else { None }
     }
 
     /// The test's own options for a target.
-    pub fn options_for<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = &'a OsString> {
+    pub(crate) fn options_for<'a>(
+        &'a self,
+        target: &'a Target,
+    ) -> impl Iterator<Item = &'a OsString> {
         let applies = |os: &[String]| os.is_empty() || os.contains(&target.os);
         self.options.iter().filter(move |option| applies(&option.only_on)).map(|o| &o.text)
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub enum Goal {
+pub(crate) enum Goal {
     /// The compiler must reject the source.
     Reject,
     /// As `Reject`, but a refused option or a link error will do.
-    FailAnyhow,
+    AnyFailure,
     #[default]
     Build,
     /// It must build, and its run is a known bug.
@@ -59,19 +88,19 @@ pub enum Goal {
 }
 
 impl Goal {
-    pub fn wants_rejection(&self) -> bool {
-        matches!(self, Goal::Reject | Goal::FailAnyhow)
+    pub(crate) fn wants_rejection(&self) -> bool {
+        matches!(self, Goal::Reject | Goal::AnyFailure)
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct RunSpec {
+pub(crate) struct RunSpec {
     pub args: Vec<OsString>,
     pub stdin: Option<PathBuf>,
     pub env: Vec<(OsString, OsString)>,
     /// Files to copy to where the program runs: from, and the name there.
     pub files: Vec<(PathBuf, PathBuf)>,
-    pub ends: Ends,
+    pub expected_exit: ExpectedExit,
     pub stdout: Option<ExpectedText>,
     pub stderr: Option<ExpectedText>,
     pub stdout_substrings: Substrings,
@@ -79,30 +108,30 @@ pub struct RunSpec {
 }
 
 impl RunSpec {
-    pub fn checks_output(&self) -> bool {
+    pub(crate) fn checks_output(&self) -> bool {
         self.stdout.is_some()
             || !self.stdout_substrings.is_empty()
             || !self.checks.is_empty()
             || self.stderr.is_some()
-            || matches!(self.ends, Ends::WithError(_))
+            || matches!(self.expected_exit, ExpectedExit::WithError(_))
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ends {
+pub(crate) enum ExpectedExit {
     WithCode(i32),
-    /// Go's `Error:` comment: the build or the run fails, and says this.
+    /// An `Error:` comment: the build or the run fails, and says this.
     WithError(Vec<u8>),
 }
 
-impl Default for Ends {
-    fn default() -> Ends {
-        Ends::WithCode(0)
+impl Default for ExpectedExit {
+    fn default() -> ExpectedExit {
+        ExpectedExit::WithCode(0)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ExpectedText {
+pub(crate) enum ExpectedText {
     /// Compared after normalising line ends and temporary paths.
     File(PathBuf),
     /// Compared byte for byte.
@@ -110,19 +139,19 @@ pub enum ExpectedText {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Substrings {
+pub(crate) struct Substrings {
     pub has: Vec<Vec<u8>>,
     pub lacks: Vec<Vec<u8>>,
 }
 
 impl Substrings {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.has.is_empty() && self.lacks.is_empty()
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Check {
+pub(crate) struct Check {
     pub kind: CheckKind,
     pub pattern: regex::bytes::Regex,
     pub text: String,
@@ -130,14 +159,14 @@ pub struct Check {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CheckKind {
+pub(crate) enum CheckKind {
     Somewhere,
     Next,
     Not,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ExpectedDiagnostic {
+pub(crate) struct ExpectedDiagnostic {
     /// `None` matches any severity.
     pub severity: Option<Severity>,
     pub place: Place,
@@ -147,7 +176,7 @@ pub struct ExpectedDiagnostic {
 
 /// Where a diagnostic is expected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub(crate) enum Place {
     /// `%ERROR`.
     Anywhere,
     /// On this line of the test's own source.
@@ -157,41 +186,28 @@ pub enum Place {
 }
 
 impl Place {
-    pub fn line(self) -> Option<u32> {
+    pub(crate) fn line(self) -> Option<u32> {
         if let Place::Line(line) = self { Some(line) } else { None }
     }
 }
 
 /// `%XFAIL`: the test is expected to fail for now.
 #[derive(Clone, Debug)]
-pub struct KnownBug {
+pub(crate) struct KnownBug {
     pub reason: String,
     /// The test functions that it covers; `None` for the whole test.
     pub functions: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct CompilerOption {
+pub(crate) struct CompilerOption {
     /// Operating systems; none means all.
     pub only_on: Vec<String>,
     pub text: OsString,
 }
 
-/// How Free Pascal's own suite varies the compile.
-#[derive(Clone, Debug, Default)]
-pub struct Passes {
-    /// Compile again with these options.
-    pub recompile: Option<Vec<OsString>>,
-    pub whole_program_passes: u8,
-    pub whole_program_options: String,
-    /// Run-wide options to leave out; a final `*` matches any rest.
-    pub without: Vec<String>,
-    pub needs_library: bool,
-    pub needed_after: bool,
-}
-
 #[derive(Clone, Debug)]
-pub struct Trace {
+pub(crate) struct Trace {
     pub function: String,
     pub args: Vec<String>,
     pub returns: Option<String>,
@@ -199,7 +215,7 @@ pub struct Trace {
 
 /// When a test applies. Names are in lower case.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Condition {
+pub(crate) enum Condition {
     Never(String),
     Cpu(Vec<String>),
     NotCpu(Vec<String>),
@@ -210,65 +226,23 @@ pub enum Condition {
     AtMost(Version),
 }
 
-/// What a compiler builds for, and its version.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Target {
-    pub os: String,
-    pub cpu: String,
-    pub version: String,
-}
-
-/// Dotted numbers; `3.2` equals `3.2.0`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version([u32; 4]);
-
-impl Version {
-    /// The first version number in a tool's answer.
-    pub fn find(text: &str) -> Option<Version> {
-        let found = crate::pattern!(r"\d+(\.\d+){1,3}").find(text.as_bytes())?;
-        text[found.range()].parse().ok()
-    }
-}
-
-impl FromStr for Version {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Version, ()> {
-        let mut numbers = [0; 4];
-        for (index, number) in text.split('.').enumerate() {
-            *numbers.get_mut(index).ok_or(())? = number.parse().map_err(drop)?;
-        }
-        Ok(Version(numbers))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [major, minor, patch, build] = self.0;
-        write!(f, "{major}.{minor}.{patch}")?;
-        if build > 0 { write!(f, ".{build}") } else { Ok(()) }
-    }
-}
-
 /// Seconds for each step; 0 means no limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "f64")]
-pub struct Timeout(pub Option<Duration>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Timeout(pub Option<Duration>);
 
-impl TryFrom<f64> for Timeout {
-    type Error = &'static str;
+impl FromStr for Timeout {
+    type Err = &'static str;
 
-    fn try_from(seconds: f64) -> Result<Timeout, &'static str> {
+    fn from_str(text: &str) -> Result<Timeout, &'static str> {
+        let seconds = text.parse().unwrap_or(f64::NAN);
         let limit =
             Duration::try_from_secs_f64(seconds).map_err(|_| "expected seconds, 0 or more")?;
         Ok(Timeout((seconds > 0.0).then_some(limit)))
     }
 }
 
-impl FromStr for Timeout {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Timeout, &'static str> {
-        text.parse().unwrap_or(f64::NAN).try_into()
+impl Serialize for Timeout {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0.unwrap_or_default().as_secs_f64())
     }
 }

@@ -1,4 +1,4 @@
-//! A one-way switch that blocked threads can wait for.
+//! A cancellation flag that blocked threads can wait for.
 
 use std::io;
 use std::sync::{Arc, Mutex};
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use crossbeam_channel::{Receiver, TryRecvError};
 
 #[derive(Clone)]
-pub struct Cancel {
+pub(crate) struct Cancel {
     closed: Receiver<()>,
     #[cfg(unix)]
     pub(super) closed_pipe: Arc<io::PipeReader>,
@@ -15,7 +15,7 @@ pub struct Cancel {
 }
 
 impl Cancel {
-    pub fn new() -> io::Result<Cancel> {
+    pub(crate) fn new() -> io::Result<Cancel> {
         let (open_ends, closed) = crossbeam_channel::bounded(0);
         #[cfg(unix)]
         let (closed_pipe, writer) = io::pipe()?;
@@ -29,23 +29,23 @@ impl Cancel {
         })
     }
 
-    pub fn trigger(&self) {
+    pub(crate) fn trigger(&self) {
         if let Ok(mut open_ends) = self.open_ends.lock() {
             *open_ends = None;
         }
     }
 
-    pub fn is_triggered(&self) -> bool {
+    pub(crate) fn is_triggered(&self) -> bool {
         self.closed.try_recv() == Err(TryRecvError::Disconnected)
     }
 
     /// Waits at most `duration`, and says whether the switch is triggered.
-    pub fn wait(&self, duration: std::time::Duration) -> bool {
+    pub(crate) fn wait(&self, duration: std::time::Duration) -> bool {
         self.closed.recv_timeout(duration).is_err_and(|error| error.is_disconnected())
     }
 
     /// Never yields a message: it disconnects when the switch is triggered.
-    pub fn channel(&self) -> &Receiver<()> {
+    pub(crate) fn channel(&self) -> &Receiver<()> {
         &self.closed
     }
 }

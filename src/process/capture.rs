@@ -14,9 +14,9 @@ const END: usize = 8 * 1024;
 const LONGEST_LINE: u64 = 64 * 1024;
 
 #[derive(Default)]
-pub struct Capture {
+pub(crate) struct Capture {
     start: Vec<u8>,
-    spool_folder: Option<PathBuf>,
+    spool_directory: Option<PathBuf>,
     overflow: Option<Box<Overflow>>,
 }
 
@@ -29,11 +29,11 @@ struct Overflow {
 }
 
 impl Capture {
-    pub fn new(spool_folder: Option<&Path>) -> Capture {
-        Capture { spool_folder: spool_folder.map(Path::to_owned), ..Capture::default() }
+    pub(crate) fn new(spool_directory: Option<&Path>) -> Capture {
+        Capture { spool_directory: spool_directory.map(Path::to_owned), ..Capture::default() }
     }
 
-    pub fn push(&mut self, bytes: &[u8]) {
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
         let (fitting, rest) = bytes.split_at(bytes.len().min(IN_MEMORY - self.start.len()));
         self.start.extend(fitting);
         if rest.is_empty() {
@@ -42,8 +42,8 @@ impl Capture {
         let overflow = self.overflow.get_or_insert_with(|| {
             let mut hasher = blake3::Hasher::new();
             hasher.update(&self.start);
-            let spool = match &self.spool_folder {
-                Some(folder) => tempfile::tempfile_in(folder),
+            let spool = match &self.spool_directory {
+                Some(directory) => tempfile::tempfile_in(directory),
                 None => Err(io::Error::other("only its start and end were kept")),
             };
             let tail = self.start[IN_MEMORY - END..].to_vec();
@@ -53,12 +53,12 @@ impl Capture {
     }
 
     /// The first 64 KiB.
-    pub fn start(&self) -> &[u8] {
+    pub(crate) fn start(&self) -> &[u8] {
         &self.start
     }
 
     /// The whole stream, or an error: never a part of it.
-    pub fn reader(&self) -> io::Result<Box<dyn BufRead + '_>> {
+    pub(crate) fn reader(&self) -> io::Result<Box<dyn BufRead + '_>> {
         match self.overflow.as_deref().map(|overflow| overflow.spool.as_ref()) {
             None => Ok(Box::new(self.start.as_slice())),
             Some(Ok(mut file)) => {
@@ -71,7 +71,7 @@ impl Capture {
     }
 
     /// Visits each line without its line break.
-    pub fn for_each_line(&self, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    pub(crate) fn for_each_line(&self, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
         let mut reader = self.reader()?;
         let mut line = Vec::new();
         while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
@@ -86,7 +86,7 @@ impl Capture {
 
     /// The head and the tail. The mark between them holds a digest of the whole, so that
     /// different streams have different excerpts.
-    pub fn excerpt(&self) -> Vec<u8> {
+    pub(crate) fn excerpt(&self) -> Vec<u8> {
         let (length, tail, digest) = match &self.overflow {
             None if self.start.len() <= 2 * END => return self.start.clone(),
             None => (self.start.len() as u64, &self.start, blake3::hash(&self.start)),
@@ -146,8 +146,8 @@ mod tests {
 
     #[test]
     fn a_spooled_stream_reads_back_whole() {
-        let folder = tempfile::tempdir().unwrap();
-        let mut capture = Capture::new(Some(folder.path()));
+        let directory = tempfile::tempdir().unwrap();
+        let mut capture = Capture::new(Some(directory.path()));
         numbered_lines().chunks(777).for_each(|chunk| capture.push(chunk));
         let mut whole = Vec::new();
         capture.reader().unwrap().read_to_end(&mut whole).unwrap();

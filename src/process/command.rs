@@ -1,13 +1,14 @@
 //! A command as data: it can be run, shown, hashed or written to a script.
 
-use super::Environment;
-use crate::text;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::Environment;
+use crate::text;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Command {
+pub(crate) struct Command {
     pub program: PathBuf,
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
@@ -21,7 +22,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn new(program: impl Into<PathBuf>, cwd: &Path) -> Command {
+    pub(crate) fn new(program: impl Into<PathBuf>, cwd: &Path) -> Command {
         let (program, cwd) = (program.into(), cwd.to_owned());
         Command {
             program,
@@ -34,33 +35,33 @@ impl Command {
         }
     }
 
-    pub fn arg(self, arg: impl AsRef<OsStr>) -> Command {
+    pub(crate) fn arg(self, arg: impl AsRef<OsStr>) -> Command {
         self.args([arg])
     }
 
-    /// An option joined to its value, such as `-FE/some/folder`.
-    pub fn joined(self, option: &str, value: impl AsRef<OsStr>) -> Command {
+    /// An option joined to its value, such as `-FE/some/directory`.
+    pub(crate) fn joined(self, option: &str, value: impl AsRef<OsStr>) -> Command {
         let mut arg = OsString::from(option);
         arg.push(value);
         self.arg(arg)
     }
 
-    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Command {
+    pub(crate) fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Command {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
         self
     }
 
-    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Command {
+    pub(crate) fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Command {
         self.env.push((name.into(), value.into()));
         self
     }
 
-    pub fn split_streams(self) -> Command {
+    pub(crate) fn split_streams(self) -> Command {
         Command { split: true, ..self }
     }
 
     /// The same command, started by an emulator or wrapper.
-    pub fn through(mut self, wrapper: &[OsString]) -> Command {
+    pub(crate) fn through(mut self, wrapper: &[OsString]) -> Command {
         if let Some((program, args)) = wrapper.split_first() {
             let inner = std::mem::replace(&mut self.program, program.into());
             self.args.splice(..0, args.iter().cloned().chain([inner.into()]));
@@ -69,13 +70,13 @@ impl Command {
     }
 
     /// The program and its arguments, quoted for the shell.
-    pub fn words(&self) -> Vec<u8> {
+    pub(crate) fn words(&self) -> Vec<u8> {
         let args = self.args.iter().map(OsString::as_os_str);
         text::shell_words([self.program.as_os_str()].into_iter().chain(args))
     }
 
     /// A line for the shell that does all that running this command does.
-    pub fn shell_line(&self) -> Vec<u8> {
+    pub(crate) fn shell_line(&self) -> Vec<u8> {
         let mut line = Vec::from(if cfg!(windows) { "cd /d " } else { "cd " });
         line.extend(text::shell_words([&self.cwd]));
         line.extend(b" && ");

@@ -8,11 +8,11 @@ use std::sync::OnceLock;
 use crate::pattern;
 
 /// A locale that every system has, with English messages and UTF-8.
-pub const LOCALE: (&str, &str) = ("LANG", "C.UTF-8");
+pub(crate) const LOCALE: (&str, &str) = ("LANG", "C.UTF-8");
 
 /// What a command starts from, before its own variables are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Environment {
+pub(crate) enum Environment {
     Inherited,
     /// With a fixed locale, and without the switches that change how a crash is reported.
     Neutral,
@@ -24,7 +24,7 @@ pub enum Environment {
 }
 
 impl Environment {
-    pub fn withholds(self, name: &OsStr) -> bool {
+    pub(crate) fn withholds(self, name: &OsStr) -> bool {
         let changes_messages = pattern!(
             r"^(LC_\w+|LANGUAGE|RUST_(LIB_)?BACKTRACE|GOTRACEBACK|PPC_ERROR_FILE|CLICOLOR_FORCE|FORCE_COLOR)$"
         );
@@ -47,7 +47,7 @@ impl Environment {
         }
     }
 
-    pub fn variables(self) -> &'static BTreeMap<OsString, OsString> {
+    pub(crate) fn variables(self) -> &'static BTreeMap<OsString, OsString> {
         static COLLECTED: [OnceLock<BTreeMap<OsString, OsString>>; 4] =
             [const { OnceLock::new() }; 4];
         COLLECTED[self as usize].get_or_init(|| self.collect())

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 /// Each is reported just before it happens. Paths are absolute.
 #[derive(Debug)]
-pub enum Observation {
+pub(crate) enum Observation {
     /// It asks whether the path exists, or what it is or links to.
     Lookup(PathBuf),
     Read(PathBuf),
@@ -18,4 +18,4 @@ pub enum Observation {
     Disturbed,
 }
 
-pub type Observer<'a> = &'a mut (dyn FnMut(Observation) + Send);
+pub(crate) type Observer<'a> = &'a mut (dyn FnMut(Observation) + Send);

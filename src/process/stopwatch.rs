@@ -13,7 +13,7 @@ pub(super) fn suspended() -> RwLockReadGuard<'static, Duration> {
 }
 
 #[cfg(unix)]
-pub(super) fn without_counting(suspend: impl FnOnce()) {
+pub(super) fn while_suspended(suspend: impl FnOnce()) {
     let mut total = SUSPENDED.write().unwrap_or_else(PoisonError::into_inner);
     let began = Instant::now();
     suspend();
@@ -21,18 +21,18 @@ pub(super) fn without_counting(suspend: impl FnOnce()) {
 }
 
 #[derive(Clone, Copy)]
-pub struct Stopwatch {
+pub(crate) struct Stopwatch {
     started: Instant,
     suspended_before: Duration,
 }
 
 impl Stopwatch {
-    pub fn start() -> Stopwatch {
+    pub(crate) fn start() -> Stopwatch {
         let suspended = suspended();
         Stopwatch { started: Instant::now(), suspended_before: *suspended }
     }
 
-    pub fn elapsed(&self) -> Duration {
+    pub(crate) fn elapsed(&self) -> Duration {
         let suspended = suspended();
         self.started.elapsed().saturating_sub(*suspended - self.suspended_before)
     }

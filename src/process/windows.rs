@@ -18,7 +18,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{INFINITE, WaitForSingleObject};
 
-use super::{Cancel, Capture, Command, Ending, Limits};
+use super::{Cancel, Capture, Command, ExitStatus, Limits};
 
 /// The status of a process that Ctrl-C ended: children share our console.
 const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
@@ -43,10 +43,6 @@ pub fn handle_signals(on_interrupt: impl FnMut() + Send + 'static) -> io::Result
     ctrlc::set_handler(on_interrupt).map_err(io::Error::other)
 }
 
-pub fn signal_name(signal: i32) -> String {
-    format!("signal {signal}")
-}
-
 enum Notice {
     Output { stream: usize, bytes: Vec<u8> },
     Exited,
@@ -58,7 +54,7 @@ pub fn supervise(
     cancel: &Cancel,
     observer: Option<super::Observer>,
     output: &mut [Capture; 2],
-) -> io::Result<(Ending, Duration)> {
+) -> io::Result<(ExitStatus, Duration)> {
     if observer.is_some() {
         return Err(io::ErrorKind::Unsupported.into());
     }
@@ -89,14 +85,14 @@ pub fn supervise(
     let started = super::Stopwatch::start();
     let too_large = || limits.memory.filter(|limit| peak_memory(&job) > *limit);
     let cut_short = loop {
-        let alarm = match limits.patience(started) {
-            Ok(patience) => {
-                patience.map_or_else(crossbeam_channel::never, crossbeam_channel::after)
+        let alarm = match limits.poll_timeout(started) {
+            Ok(poll_timeout) => {
+                poll_timeout.map_or_else(crossbeam_channel::never, crossbeam_channel::after)
             }
             Err(timed_out) => break Some(timed_out),
         };
         select! {
-            recv(cancel.channel()) -> _ => break Some(Ending::Cancelled),
+            recv(cancel.channel()) -> _ => break Some(ExitStatus::Cancelled),
             recv(alarm) -> _ => {}
             recv(notices) -> notice => match notice {
                 Ok(Notice::Output { stream, bytes }) => output[stream].push(&bytes),
@@ -116,16 +112,16 @@ pub fn supervise(
             output[stream].push(&bytes);
         }
     }
-    let own_ending = match status.code().unwrap_or(1) {
+    let own_status = match status.code().unwrap_or(1) {
         STATUS_CONTROL_C_EXIT
             if cancel.channel().recv_timeout(PIPE_GRACE).is_err() && cancel.is_triggered() =>
         {
-            Ending::Cancelled
+            ExitStatus::Cancelled
         }
-        code => Ending::Exited(code),
+        code => ExitStatus::Exited(code),
     };
-    let ending = cut_short.or(too_large().map(Ending::OutOfMemory)).unwrap_or(own_ending);
-    Ok((ending, cpu_time(&job)))
+    let exit_status = cut_short.or(too_large().map(ExitStatus::OutOfMemory)).unwrap_or(own_status);
+    Ok((exit_status, cpu_time(&job)))
 }
 
 fn forward(mut reader: PipeReader, stream: usize, sender: &Sender<Notice>) {

@@ -14,7 +14,7 @@ use crate::{files, limits, pattern, text};
 const NEW_FILE_HEADING: &str = "# Known failures. `testtool --baseline=FILE --update-baseline` rewrites the list\n# and keeps comments.\n\n";
 
 #[derive(Debug, Default)]
-pub struct Baseline {
+pub(crate) struct Baseline {
     /// Comments up to the last blank line before the first entry.
     heading: Vec<u8>,
     entries: BTreeMap<TestId, Entry>,
@@ -31,16 +31,16 @@ struct Entry {
 }
 
 impl Baseline {
-    pub fn new() -> Baseline {
+    pub(crate) fn new() -> Baseline {
         Baseline { heading: NEW_FILE_HEADING.into(), ..Baseline::default() }
     }
 
-    pub fn load(path: &Path) -> anyhow::Result<Baseline> {
+    pub(crate) fn load(path: &Path) -> anyhow::Result<Baseline> {
         let bytes = files::read_edited(path, limits::BASELINE)?;
         Baseline::parse(&bytes).with_context(|| path.display().to_string())
     }
 
-    pub fn parse(bytes: &[u8]) -> anyhow::Result<Baseline> {
+    pub(crate) fn parse(bytes: &[u8]) -> anyhow::Result<Baseline> {
         let mut baseline = Baseline::default();
         let mut comments = Vec::new();
         let lines = bytes.lines().flat_map(|line| line.split_str("\r"));
@@ -90,17 +90,17 @@ impl Baseline {
         Ok(baseline)
     }
 
-    pub fn mark(&self, result: &mut TestResult) {
+    pub(crate) fn mark(&self, result: &mut TestResult) {
         let covers = |entry: &Entry| {
             entry.phase == result.phase && entry.exit.is_none_or(|exit| exit == result.exit)
         };
         result.known = result.verdict == Verdict::Fail
-            && !result.untried
+            && !result.unjudged
             && self.entries.get(&result.id).is_some_and(covers);
     }
 
     /// Listed tests that the suite no longer has. `results` must be those of all its tests.
-    pub fn gone(&self, results: &[TestResult]) -> Vec<TestId> {
+    pub(crate) fn gone(&self, results: &[TestResult]) -> Vec<TestId> {
         let mut by_file: HashMap<&str, Vec<&TestResult>> = HashMap::new();
         results.iter().for_each(|result| by_file.entry(&result.file).or_default().push(result));
         // Another run may have other variants, and a test that stops early hides its subtests.
@@ -120,28 +120,28 @@ impl Baseline {
     }
 
     /// Listed tests that no longer fail.
-    pub fn mended<'a>(&self, results: &'a [TestResult]) -> Vec<&'a TestId> {
-        results.iter().filter(|result| self.is_mended(result)).map(|result| &result.id).collect()
+    pub(crate) fn fixed<'a>(&self, results: &'a [TestResult]) -> Vec<&'a TestId> {
+        results.iter().filter(|result| self.is_fixed(result)).map(|result| &result.id).collect()
     }
 
-    fn is_mended(&self, result: &TestResult) -> bool {
-        !result.flaky && self.entries.get(&result.id).is_some_and(|entry| result.mends(entry.phase))
+    fn is_fixed(&self, result: &TestResult) -> bool {
+        !result.flaky && self.entries.get(&result.id).is_some_and(|entry| result.fixes(entry.phase))
     }
 
     /// Entries for tests that were skipped, flaky or not selected stay as they are.
-    pub fn update(&mut self, results: &[TestResult], gone: &[TestId]) {
+    pub(crate) fn update(&mut self, results: &[TestResult], gone: &[TestId]) {
         gone.iter().for_each(|id| _ = self.entries.remove(id));
         for result in results {
             if result.verdict == Verdict::Fail {
                 let entry = self.entries.entry(result.id.clone()).or_default();
                 (entry.phase, entry.exit) = (result.phase, Some(result.exit));
-            } else if self.is_mended(result) {
+            } else if self.is_fixed(result) {
                 self.entries.remove(&result.id);
             }
         }
     }
 
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&self.heading)?;
         for (id, Entry { phase, exit, above, beside }) in &self.entries {
             let exit = exit.map(|exit| format!(" exit={exit}")).unwrap_or_default();

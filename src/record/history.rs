@@ -8,12 +8,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Reuse, TestResult};
-use crate::cache::{self, Key};
+use crate::digest::{self, DigestBuilder};
 use crate::model::{Job, Phase, TestCase, TestId, Verdict, Work};
 use crate::{files, limits};
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct History(BTreeMap<TestId, Latest>);
+pub(crate) struct History(BTreeMap<TestId, Latest>);
 
 /// The phase of a failure, milliseconds, and the source's digest: a tuple, to keep the file small.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -21,26 +21,29 @@ struct Latest(Option<Phase>, u32, u64);
 
 impl History {
     /// Each suite has its own, since ids mean nothing across suites.
-    pub fn path(state_folder: &Path, suite: &str) -> PathBuf {
-        state_folder.join(format!("history-{}.json", &cache::hex(&Key::of(suite.as_bytes()))[..12]))
+    pub(crate) fn path(state_directory: &Path, suite: &str) -> PathBuf {
+        state_directory.join(format!(
+            "history-{}.json",
+            &digest::hex(&DigestBuilder::of(suite.as_bytes()))[..12]
+        ))
     }
 
-    pub fn load(path: &Path) -> History {
+    pub(crate) fn load(path: &Path) -> History {
         let bytes = files::read(path, limits::RECORD).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    pub fn save(&self, path: &Path) -> anyhow::Result<()> {
+    pub(crate) fn save(&self, path: &Path) -> anyhow::Result<()> {
         files::replace(path, |out| super::write_json(self, out))
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = &TestId> {
+    pub(crate) fn failures(&self) -> impl Iterator<Item = &TestId> {
         self.0.iter().filter(|(_, Latest(failed, ..))| failed.is_some()).map(|(id, _)| id)
     }
 
     /// The new ids of failed tests whose file is gone. A test that has never run takes the place of
     /// one with the same contents or the same file name.
-    pub fn moved(
+    pub(crate) fn moved(
         &self,
         failures: &BTreeSet<TestId>,
         directory: &Path,
@@ -68,20 +71,20 @@ impl History {
     }
 
     /// After a run of the whole suite, any other file is no longer a test.
-    pub fn keep_only(&mut self, results: &[TestResult]) {
+    pub(crate) fn keep_only(&mut self, results: &[TestResult]) {
         let files: HashSet<_> = results.iter().map(|result| result.file.as_str()).collect();
         self.0.retain(|id, _| id.possible_files().any(|file| files.contains(file)));
     }
 
     /// Remembers failures that only `fail.log` knows of, before that file is replaced.
-    pub fn adopt(&mut self, failures: Vec<TestId>) {
+    pub(crate) fn adopt(&mut self, failures: Vec<TestId>) {
         failures
             .into_iter()
             .for_each(|id| _ = self.0.entry(id).or_insert(Latest(Some(Phase::Run), 0, 0)));
     }
 
     /// `jobs` are those that gave these results, where known.
-    pub fn update(&mut self, jobs: &[&Job], results: &[TestResult]) {
+    pub(crate) fn update(&mut self, jobs: &[&Job], results: &[TestResult]) {
         // A function or subtest that was renamed would otherwise stay failed for ever.
         let skipped: HashSet<_> = results
             .iter()
@@ -96,7 +99,7 @@ impl History {
                     false
                 }
                 Some((Some(_), _)) => {
-                    job.case.parts.is_empty() || (job.work != Work::File && job.yields(id))
+                    job.case.subtests.is_empty() || (job.work != Work::File && job.yields(id))
                 }
                 None => false,
             };
@@ -109,7 +112,7 @@ impl History {
             let earlier = self.0.get(&result.id);
             let failure = match result.verdict {
                 Verdict::Fail => Some(result.phase),
-                _ => earlier.and_then(|earlier| earlier.0).filter(|phase| !result.mends(*phase)),
+                _ => earlier.and_then(|earlier| earlier.0).filter(|phase| !result.fixes(*phase)),
             };
             // A reused build says nothing of how long the next real one takes.
             let at_least = earlier.filter(|_| result.reused == Reuse::Build).map_or(0, |e| e.1);
@@ -120,7 +123,7 @@ impl History {
 
     /// Earlier failures first, the quickest of them leading; then new and edited tests; then
     /// the slowest, so that no worker is left with a long one at the end.
-    pub fn order(&self, jobs: &mut [Job]) {
+    pub(crate) fn order(&self, jobs: &mut [Job]) {
         jobs.sort_by_cached_key(|job| {
             let latest: Vec<_> = job.ids().iter().map(|id| self.0.get(id).copied()).collect();
             let milliseconds: i64 = latest.iter().flatten().map(|latest| i64::from(latest.1)).sum();

@@ -2,11 +2,11 @@
 
 use anyhow::{bail, ensure};
 
-use super::{Record, Shard, State};
-use crate::toolchain::Identity;
+use super::{Record, State};
+use crate::model::{Identity, Shard};
 
 /// Each record comes with the name to call it by.
-pub fn merge(mut parts: Vec<(String, Record)>) -> anyhow::Result<Record> {
+pub(crate) fn merge(mut parts: Vec<(String, Record)>) -> anyhow::Result<Record> {
     // A run without `--shard` is the only shard of itself.
     let shard_of = |record: &Record| record.shard.unwrap_or(Shard { index: 1, count: 1 });
     let Some((first_name, first)) = parts.first() else { bail!("there is nothing to merge") };

@@ -2,18 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Bulk;
+use super::SpillableText;
 use crate::model::{Binary, Phase, TestId, Verdict};
 use crate::text;
 
 /// All text in it is printable.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct TestResult {
+pub(crate) struct TestResult {
     pub id: TestId,
     pub verdict: Verdict,
     pub phase: Phase,
     pub exit: i32,
-    /// The source, below the test root.
+    /// The source, below the test directory.
     #[serde(deserialize_with = "one_line")]
     pub file: String,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -24,18 +24,18 @@ pub struct TestResult {
     /// Why it failed or was skipped. For a pass, a remark such as a benchmark's figures.
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "one_line")]
     pub cause: String,
-    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
-    pub details: Bulk,
-    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
-    pub diagnostics: Bulk,
+    #[serde(default, skip_serializing_if = "SpillableText::is_empty")]
+    pub details: SpillableText,
+    #[serde(default, skip_serializing_if = "SpillableText::is_empty")]
+    pub diagnostics: SpillableText,
     /// Kept when the build decided a failure, or under `-v`.
-    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
-    pub compiler_output: Bulk,
-    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
-    pub output: Bulk,
+    #[serde(default, skip_serializing_if = "SpillableText::is_empty")]
+    pub compiler_output: SpillableText,
+    #[serde(default, skip_serializing_if = "SpillableText::is_empty")]
+    pub output: SpillableText,
     /// One line for the shell each.
-    #[serde(default, skip_serializing_if = "Bulk::is_empty")]
-    pub commands: Bulk,
+    #[serde(default, skip_serializing_if = "SpillableText::is_empty")]
+    pub commands: SpillableText,
     #[serde(deserialize_with = "one_line")]
     pub started: String,
     pub worker: usize,
@@ -55,8 +55,8 @@ pub struct TestResult {
     #[serde(default, skip_serializing_if = "is_default")]
     pub cut_short: bool,
     /// It could not be judged, because of the environment or an option of the run.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub untried: bool,
+    #[serde(default, skip_serializing_if = "is_default", rename = "untried")]
+    pub unjudged: bool,
     /// It both passed and failed in this run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flaky: bool,
@@ -73,7 +73,7 @@ pub struct TestResult {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Reuse {
+pub(crate) enum Reuse {
     #[default]
     Nothing,
     Link,
@@ -82,27 +82,27 @@ pub enum Reuse {
 
 impl TestResult {
     /// A failure that fails the run.
-    pub fn is_new_failure(&self) -> bool {
+    pub(crate) fn is_new_failure(&self) -> bool {
         self.verdict == Verdict::Fail && !self.known
     }
 
     /// Takes back a verdict that may be about something other than what the run names.
-    pub fn invalidate(&mut self, why: &str) {
+    pub(crate) fn invalidate(&mut self, why: &str) {
         if self.verdict != Verdict::Skip && self.phase != Phase::Header {
-            (self.verdict, self.phase, self.untried) = (Verdict::Fail, Phase::Environment, true);
+            (self.verdict, self.phase, self.unjudged) = (Verdict::Fail, Phase::Environment, true);
             self.cause = crate::model::Reason::Environment(why.into()).to_string();
         }
     }
 
     /// Whether it shows that an earlier failure in `phase` is gone.
-    pub fn mends(&self, phase: Phase) -> bool {
+    pub(crate) fn fixes(&self, phase: Phase) -> bool {
         let got_there = !(self.cut_short && phase.follows_build());
         matches!(self.verdict, Verdict::Pass | Verdict::Xfail) && got_there
     }
 
     /// What a reader wants below the cause.
-    pub fn notes(&self) -> String {
-        let texts = [&self.details, &self.compiler_output, &self.output].map(Bulk::load);
+    pub(crate) fn notes(&self) -> String {
+        let texts = [&self.details, &self.compiler_output, &self.output].map(SpillableText::load);
         let mut notes = texts[0].trim_end().to_owned();
         for (text, title) in texts[1..].iter().zip(["compiler output:", "output:"]) {
             match (notes.is_empty(), text.trim_end()) {

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 
 use super::style::{self, BAD, CAUTION, GOOD, paint};
-use super::{Verbosity, logs, summary};
-use crate::compare::{Comparison, Difference, Kind, Measures, Mover};
+use super::{logs, summary};
+use crate::difference::{Comparison, Difference, Kind, Measures, Outlier};
+use crate::options::Verbosity;
 use crate::text;
 
 const KINDS: [(Kind, &str); 9] = [
@@ -20,7 +21,7 @@ const KINDS: [(Kind, &str); 9] = [
 ];
 
 /// Sorted, and with no times, so that two of them can be diffed.
-pub fn log(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn log(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     for Difference { id, kind, summary, details, .. } in &comparison.differences {
         writeln!(out, "[{kind}] {id}")?;
         logs::indented(&format!("{summary}\n{}", details.load()), out)?;
@@ -28,7 +29,7 @@ pub fn log(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-pub fn console(comparison: &Comparison, strict: bool, verbosity: Verbosity) {
+pub(crate) fn console(comparison: &Comparison, strict: bool, verbosity: Verbosity) {
     let mut differences: Vec<_> = comparison.differences.iter().collect();
     differences.retain(|difference| verbosity != Verbosity::Quiet || difference.fails(strict));
     // Regressions last, next to the totals.
@@ -54,24 +55,24 @@ pub fn console(comparison: &Comparison, strict: bool, verbosity: Verbosity) {
         lines.extend(measures(comparison));
         lines.extend(summary::reuse(comparison.old.results.iter().chain(&comparison.new.results)));
     }
-    lines.extend(summary::ending(comparison.new.state));
+    lines.extend(summary::early_end(comparison.new.state));
     let fails = comparison.differences.iter().any(|difference| difference.fails(strict));
     lines.push(paint(if fails { BAD } else { GOOD }, totals(comparison)));
     summary::section(lines.into_iter());
 }
 
-pub fn totals(comparison: &Comparison) -> String {
+pub(crate) fn totals(comparison: &Comparison) -> String {
     let counts = KINDS.iter().map(|(kind, name)| (*kind, comparison.count(*kind), name));
     let counts = counts.filter(|(kind, count, _)| *count > 0 || *kind <= Kind::Changed);
     let counts: String = counts.map(|(_, count, name)| format!(", {count} {name}")).collect();
     format!("{} compared{counts}", text::count(comparison.tests(), "test"))
 }
 
-pub fn measures(comparison: &Comparison) -> Vec<String> {
-    let Measures { binaries, identical, size, size_movers, time, timed_apart, time_movers } =
+pub(crate) fn measures(comparison: &Comparison) -> Vec<String> {
+    let Measures { binaries, identical, size, size_outliers, time, timed_apart, time_outliers } =
         Measures::of(comparison);
-    let movers = |movers: Vec<Mover>, unit: &'static str| {
-        movers.into_iter().map(move |Mover { id, old, new }| {
+    let outliers = |outliers: Vec<Outlier>, unit: &'static str| {
+        outliers.into_iter().map(move |Outlier { id, old, new }| {
             format!("  {:.2}x {id} ({old:.0} -> {new:.0} {unit})", new / old)
         })
     };
@@ -79,7 +80,7 @@ pub fn measures(comparison: &Comparison) -> Vec<String> {
     if let Some(size) = size {
         lines.push(format!("binaries: {identical} of {binaries} identical"));
         lines.push(format!("binary size: {size:.3}x"));
-        lines.extend(movers(size_movers, "bytes"));
+        lines.extend(outliers(size_outliers, "bytes"));
     }
     if let Some(time) = time {
         let meaning = match time.value {
@@ -91,7 +92,7 @@ pub fn measures(comparison: &Comparison) -> Vec<String> {
             _ => "slower",
         };
         lines.push(format!("compile time: {:.2}x ({meaning})", time.value));
-        lines.extend(movers(time_movers, "ms"));
+        lines.extend(outliers(time_outliers, "ms"));
     }
     lines
 }

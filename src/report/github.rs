@@ -4,14 +4,14 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::say;
+use super::print;
 use crate::record::{Record, TestResult};
 use crate::text;
 
 /// GitHub shows no more annotations than this for a job, and takes 1 MiB of summary.
 const MOST_LISTED: usize = 50;
 
-pub fn publish(record: &Record, headline: &str, suite_root: &Path) -> io::Result<()> {
+pub(crate) fn publish(record: &Record, headline: &str, suite_root: &Path) -> io::Result<()> {
     if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
         return Ok(());
     }
@@ -22,7 +22,7 @@ pub fn publish(record: &Record, headline: &str, suite_root: &Path) -> io::Result
     notable.sort_by_key(|result| !result.is_new_failure());
     for result in notable.iter().take(MOST_LISTED) {
         let path = suite_root.join(&result.file);
-        say(annotation(result, &text::path(path.strip_prefix(&workspace).unwrap_or(&path))));
+        print(annotation(result, &text::path(path.strip_prefix(&workspace).unwrap_or(&path))));
     }
     match std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
         Some(path) => {

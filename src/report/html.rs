@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::{comparison, summary};
-use crate::compare::Comparison;
+use crate::difference::Comparison;
 use crate::model::Verdict;
 use crate::record::{Record, State, TestResult};
 use crate::{files, limits, text};
@@ -29,7 +29,7 @@ struct Heading {
 #[derive(Serialize)]
 struct Row<'a> {
     id: &'a str,
-    folder: &'a str,
+    directory: &'a str,
     status: String,
     phase: String,
     ms: f32,
@@ -47,7 +47,7 @@ struct Detail {
     line: Option<u32>,
 }
 
-pub fn run(record: &Record, suite_root: &Path, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn run(record: &Record, suite_root: &Path, out: &mut dyn Write) -> io::Result<()> {
     let title = format!("{} ({} ms)", record.counts(), record.duration_ms);
     let mut page = Page::begin(title, facts("", record), &[record], suite_root, out)?;
     for result in &record.results {
@@ -62,7 +62,11 @@ pub fn run(record: &Record, suite_root: &Path, out: &mut dyn Write) -> io::Resul
     page.end()
 }
 
-pub fn comparison(compared: &Comparison, suite_root: &Path, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn comparison(
+    compared: &Comparison,
+    suite_root: &Path,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let Comparison { old, new, .. } = compared;
     let facts = [facts("old: ", old), facts("new: ", new), comparison::measures(compared)].concat();
     let timed = if compared.side_by_side { vec![old, new] } else { vec![new] };
@@ -128,10 +132,10 @@ impl<'a> Page<'a> {
         notes: Option<String>,
     ) -> io::Result<()> {
         let detail = notes.filter(|_| self.budget > 0).map(|notes| self.detail(result, notes));
-        let folder = result.file.rsplit_once('/').map_or(".", |(folder, _)| folder);
+        let directory = result.file.rsplit_once('/').map_or(".", |(directory, _)| directory);
         let (id, phase, ms) =
             (result.id.as_str(), result.phase.to_string(), result.duration_ms as f32);
-        self.item(b",\n", &Row { id, folder, status, phase, ms, cause, detail })
+        self.item(b",\n", &Row { id, directory, status, phase, ms, cause, detail })
     }
 
     fn detail(&mut self, result: &TestResult, notes: String) -> Detail {

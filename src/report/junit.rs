@@ -8,7 +8,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 use crate::model::Verdict;
 use crate::record::{Record, State, TestResult};
 
-pub fn write(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     let counts = record.counts();
     // A reader of this file alone must not take a run that was cut short for a green one.
     let interrupted = record.state == State::Interrupted;
@@ -50,11 +50,11 @@ pub fn write(record: &Record, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn case(result: &TestResult, xml: &mut Writer<&mut dyn Write>) -> io::Result<()> {
-    let folder = result.file.rsplit_once('/').map_or("testtool", |(folder, _)| folder);
+    let directory = result.file.rsplit_once('/').map_or("testtool", |(directory, _)| directory);
     let time = seconds(result.duration_ms);
     let case = xml.create_element("testcase").with_attributes([
         ("name", result.id.as_str()),
-        ("classname", folder),
+        ("classname", directory),
         ("time", &time),
     ]);
     let (element, prefix) = match result.verdict {

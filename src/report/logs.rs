@@ -6,17 +6,17 @@ use crate::model::{TestId, Verdict};
 use crate::record::{Record, TestResult};
 use crate::{pattern, text};
 
-pub const TESTS: &str = "tests.log";
-pub const FAILURES: &str = "fail.log";
-pub const RESULTS: &str = "results.json";
-pub const COMPARISON: &str = "compare.log";
-pub const OF_A_RUN: [&str; 3] = [TESTS, FAILURES, RESULTS];
+pub(crate) const TESTS: &str = "tests.log";
+pub(crate) const FAILURES: &str = "fail.log";
+pub(crate) const RESULTS: &str = "results.json";
+pub(crate) const COMPARISON: &str = "compare.log";
+pub(crate) const OF_A_RUN: [&str; 3] = [TESTS, FAILURES, RESULTS];
 
-pub fn tests(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn tests(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     record.results.iter().try_for_each(|result| heading(result, out))
 }
 
-pub fn failures(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn failures(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     for result in record.results.iter().filter(|result| result.verdict == Verdict::Fail) {
         heading(result, out)?;
         let place = result.line.map(|line| format!("line {line}: ")).unwrap_or_default();
@@ -49,7 +49,7 @@ fn heading(result: &TestResult, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// The ids in a `fail.log`, ours or the Pascal testtool's.
-pub fn failed_ids(log: impl BufRead) -> io::Result<Vec<TestId>> {
+pub(crate) fn failed_ids(log: impl BufRead) -> io::Result<Vec<TestId>> {
     let entry = pattern!(r"(?:^|\r)\[[^\]]*\] \[FAIL\] (.+?) phase=[a-z-]+ exit=");
     let mut ids = Vec::new();
     for line in log.split(b'\n') {

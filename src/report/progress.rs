@@ -6,22 +6,23 @@ use std::io::IsTerminal;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::print;
 use super::style::{self, BAD, FAINT, GOOD, paint};
-use super::{Verbosity, say};
+use crate::options::Verbosity;
 use crate::record::{Counts, TestResult};
 
-pub struct Progress {
+pub(crate) struct Progress {
     verbosity: Verbosity,
     total: usize,
     counts: Counts,
     bar: Option<ProgressBar>,
     under_way: BTreeMap<usize, String>,
-    /// In a comparison a failure is no news, since the other side may have it too.
+    /// A comparison does not show failures as they come, since the other side may have it too.
     shows_results: bool,
 }
 
 impl Progress {
-    pub fn new(total: usize, verbosity: Verbosity) -> Progress {
+    pub(crate) fn new(total: usize, verbosity: Verbosity) -> Progress {
         let target = ProgressDrawTarget::stdout_with_hz(15);
         let bar = (std::io::stdout().is_terminal() && !target.is_hidden()).then(|| {
             let coloured =
@@ -39,38 +40,38 @@ impl Progress {
         Progress { verbosity, total, counts, bar, under_way, shows_results: true }
     }
 
-    pub fn without_results(mut self) -> Progress {
+    pub(crate) fn without_results(mut self) -> Progress {
         self.shows_results = false;
         self
     }
 
-    pub fn has_bar(&self) -> bool {
+    pub(crate) fn has_bar(&self) -> bool {
         self.bar.is_some()
     }
 
-    pub fn started(&mut self, worker: usize, name: &str) {
+    pub(crate) fn started(&mut self, worker: usize, name: &str) {
         self.under_way.insert(worker, name.into());
         self.redraw();
     }
 
     /// `expected` is how many results the total allowed for; a harness may report more.
-    pub fn finished(&mut self, worker: usize, expected: usize, results: &[TestResult]) {
+    pub(crate) fn finished(&mut self, worker: usize, expected: usize, results: &[TestResult]) {
         self.under_way.remove(&worker);
         self.total = (self.total + results.len()).saturating_sub(expected);
         for result in results {
             self.counts.add(result);
             if let Some(lines) = self.lines(result) {
-                self.say(&lines);
+                self.print(&lines);
             }
         }
         self.redraw();
     }
 
     /// Prints above the bar.
-    pub fn say(&self, lines: &str) {
+    pub(crate) fn print(&self, lines: &str) {
         match &self.bar {
-            Some(bar) => bar.suspend(|| say(lines)),
-            None => say(lines),
+            Some(bar) => bar.suspend(|| print(lines)),
+            None => print(lines),
         }
     }
 
@@ -103,7 +104,7 @@ impl Progress {
         Some(lines)
     }
 
-    pub fn redraw(&self) {
+    pub(crate) fn redraw(&self) {
         let Some(bar) = &self.bar else { return };
         let Counts { total, passed, failed, .. } = self.counts;
         let mut counts = paint(GOOD, format!("{passed} passed"));

@@ -5,10 +5,10 @@ use bstr::ByteSlice;
 use crate::model::{Plan, Role};
 use crate::process::{Environment, LOCALE};
 
-pub const FILE_NAME: &str = if cfg!(windows) { "repro.cmd" } else { "repro.sh" };
+pub(crate) const FILE_NAME: &str = if cfg!(windows) { "repro.cmd" } else { "repro.sh" };
 
 /// It stops at the first command that must not fail and does, with that command's status.
-pub fn script(title: &str, setup: &Plan, plan: &Plan) -> Vec<u8> {
+pub(crate) fn script(title: &str, setup: &Plan, plan: &Plan) -> Vec<u8> {
     let mut script = Vec::from(if cfg!(windows) {
         "@echo off\r\nsetlocal\r\n".into()
     } else {

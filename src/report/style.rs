@@ -7,17 +7,17 @@ use anstyle::{AnsiColor, Style};
 use crate::model::Verdict;
 use crate::record::TestResult;
 
-pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const BAD: Style = AnsiColor::Red.on_default().bold();
-pub const CAUTION: Style = AnsiColor::Yellow.on_default();
-pub const FAINT: Style = Style::new().dimmed();
-pub const STRONG: Style = Style::new().bold();
+pub(super) const GOOD: Style = AnsiColor::Green.on_default();
+pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(super) const CAUTION: Style = AnsiColor::Yellow.on_default();
+pub(super) const FAINT: Style = Style::new().dimmed();
+pub(super) const STRONG: Style = Style::new().bold();
 
-pub fn paint(style: Style, text: impl Display) -> String {
+pub(super) fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-pub fn verdict(result: &TestResult) -> String {
+pub(super) fn verdict(result: &TestResult) -> String {
     let style = match result.verdict {
         Verdict::Pass if !result.flaky => GOOD,
         Verdict::Fail if !result.known => BAD,
@@ -31,7 +31,7 @@ pub fn verdict(result: &TestResult) -> String {
 
 /// At most `most` lines, each on a new line and behind a bar, so that none can pass for one
 /// of ours or for a command to a CI runner. Diffs are coloured.
-pub fn quoted(text: &str, most: usize) -> String {
+pub(super) fn quoted(text: &str, most: usize) -> String {
     const LONGEST: usize = 1500;
     let lines: Vec<_> = text.lines().collect();
     let (head, tail) =

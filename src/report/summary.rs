@@ -4,30 +4,30 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt::Write;
 
+use super::print;
 use super::style::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
-use super::{Verbosity, say};
-use crate::model::{Phase, TestId, Verdict};
+use crate::model::{Identity, Phase, TestId, Verdict};
+use crate::options::Verbosity;
 use crate::record::{Record, Reuse, State, TestResult};
 use crate::text;
-use crate::toolchain::Identity;
 
 const NAMES_SHOWN: usize = 10;
 const NOTE_LINES: usize = 24;
 
-/// `fpc 3.2.2 for x86_64-linux (/usr/bin/ppcx64)`.
-pub fn identity(Identity { name, path, target, .. }: &Identity) -> String {
+/// `NAME VERSION for CPU-OS (PATH)`.
+pub(crate) fn identity(Identity { name, path, target, .. }: &Identity) -> String {
     let version = target.version.strip_prefix(&format!("{name} ")).unwrap_or(&target.version);
     let title = format!("{name} {version}");
     text::one_line(format!("{} for {}-{} ({path})", title.trim_end(), target.cpu, target.os))
 }
 
 /// The command line that reruns one test as this run did, but for its selection.
-pub struct Rerun(pub Vec<OsString>);
+pub(crate) struct Rerun(pub Vec<OsString>);
 
 impl Rerun {
-    pub fn of(&self, result: &TestResult) -> String {
-        let (part, variant) = result.id.within(&result.file).unwrap_or_default();
-        let filter = format!("--filter={}", TestId::new(&result.file, part, None));
+    pub(crate) fn of(&self, result: &TestResult) -> String {
+        let (subtest, variant) = result.id.within(&result.file).unwrap_or_default();
+        let filter = format!("--filter={}", TestId::new(&result.file, subtest, None));
         let selection = [Some(filter), variant.map(|variant| format!("--variant={variant}"))];
         let words =
             self.0.iter().cloned().chain(selection.into_iter().flatten().map(OsString::from));
@@ -35,7 +35,7 @@ impl Rerun {
     }
 }
 
-pub fn closing(record: &Record, rerun: &Rerun, mended: &[&TestId], verbosity: Verbosity) {
+pub(crate) fn closing(record: &Record, rerun: &Rerun, fixed: &[&TestId], verbosity: Verbosity) {
     let results = &record.results;
     if verbosity != Verbosity::Quiet {
         let remarked =
@@ -55,12 +55,12 @@ pub fn closing(record: &Record, rerun: &Rerun, mended: &[&TestId], verbosity: Ve
         }));
     }
     for group in groups(results.iter().filter(|result| result.is_new_failure())) {
-        say(failure(&group, rerun));
+        print(failure(&group, rerun));
     }
-    let mended = mended.iter().map(|id| {
-        format!("{} {id}: --update-baseline takes it off the list", paint(GOOD, "MENDED"))
+    let fixed = fixed.iter().map(|id| {
+        format!("{} {id}: --update-baseline takes it off the list", paint(GOOD, "FIXED"))
     });
-    section(mended);
+    section(fixed);
 
     let mut lines: Vec<_> = record
         .missing_toolchains
@@ -68,7 +68,7 @@ pub fn closing(record: &Record, rerun: &Rerun, mended: &[&TestId], verbosity: Ve
         .map(|why| format!("optional toolchain: {}", text::one_line(why)))
         .collect();
     lines.extend(reuse(results).filter(|_| verbosity != Verbosity::Quiet));
-    lines.extend(ending(record.state));
+    lines.extend(early_end(record.state));
     let counts = record.counts();
     let colour = if counts.failed > counts.known { BAD } else { GOOD };
     lines.push(paint(colour, format!("{counts} ({} ms)", record.duration_ms)));
@@ -76,14 +76,14 @@ pub fn closing(record: &Record, rerun: &Rerun, mended: &[&TestId], verbosity: Ve
 }
 
 /// Baseline entries whose test the suite no longer has.
-pub fn gone(ids: &[TestId], remedy: &str) {
+pub(crate) fn gone(ids: &[TestId], remedy: &str) {
     section(
         ids.iter()
             .map(|id| format!("{} {id}: there is no such test; {remedy}", paint(CAUTION, "GONE"))),
     );
 }
 
-pub(super) fn ending(state: State) -> Option<String> {
+pub(super) fn early_end(state: State) -> Option<String> {
     match state {
         State::Complete => None,
         State::Stopped => Some(paint(CAUTION, "stopped early; the other tests did not run")),
@@ -109,7 +109,7 @@ pub(super) fn reuse<'a>(results: impl IntoIterator<Item = &'a TestResult>) -> Op
 pub(super) fn section(lines: impl Iterator<Item = String>) {
     let text: String = lines.map(|line| format!("\n{line}")).collect();
     if !text.is_empty() {
-        say(text);
+        print(text);
     }
 }
 

@@ -5,12 +5,15 @@ use std::io;
 use regex::bytes::Captures;
 
 use crate::model::{BuildReport, BuildStatus, Diagnostic, Severity};
-use crate::process::Finished;
+use crate::process::ProcessOutput;
 use crate::{pattern, text};
 
 /// Visits each line of both streams, without colours and without echoed source, which could
-/// make a test's own comments pass for the compiler's words.
-pub fn for_each_message(finished: &Finished, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+/// make a test's own comments be taken for the compiler's messages.
+pub(super) fn for_each_message(
+    finished: &ProcessOutput,
+    mut visit: impl FnMut(&[u8]),
+) -> io::Result<()> {
     // A line waits for the next one, because a `^` below it marks it as source.
     let mut waiting: Option<Vec<u8>> = None;
     finished.for_each_line(|line| {
@@ -27,7 +30,7 @@ pub fn for_each_message(finished: &Finished, mut visit: impl FnMut(&[u8])) -> io
 
 /// How a program that died of an uncaught exception, a panic or a failed check begins its
 /// report, in the languages that compilers are written in.
-pub fn is_crash_report(line: &[u8]) -> bool {
+pub(super) fn is_crash_report(line: &[u8]) -> bool {
     pattern!(
         r#"(?x) confused\ by\ earlier\ errors,\ bailing\ out$              # gcc
         | ^(?:Stack\ dump:|LLVM\ ERROR:|PLEASE\ submit\ a\ bug\ report)
@@ -55,24 +58,29 @@ pub fn is_crash_report(line: &[u8]) -> bool {
 }
 
 /// The system ran out of something, or a tool of the chain is missing.
-pub fn is_environment_fault(line: &[u8]) -> bool {
+pub(super) fn is_environment_fault(line: &[u8]) -> bool {
     pattern!(
         r"No space left on device|Disk quota exceeded|File size limit|File too large|Read-only file system|Too many open files|Resource temporarily unavailable|[Mm]emory exhausted|Cannot allocate memory|Killed signal terminated program|terminated with signal|cannot execute|cannot find 'ld'|linker `.*` not found|Cannot create temporary file|error while loading shared libraries|^\S+: (?:line )?\d+: \S+: (?:command )?not found$|cannot find S?crt\w+\.o"
     )
     .is_match(line)
 }
 
-pub fn without_colours(line: &[u8]) -> Vec<u8> {
+/// With `-al` or `-fverbose-asm`, assembly repeats the source in comments, `CHECK` lines included.
+pub(crate) fn is_source_in_assembly(line: &[u8]) -> bool {
+    pattern!(r"^\s*(#|;|//|@) (\[|\S+:\d+: )").is_match(line)
+}
+
+pub(super) fn without_colours(line: &[u8]) -> Vec<u8> {
     anstream::adapter::strip_bytes(line).into_vec()
 }
 
 /// A line of a snippet, such as `12 | x = 1`.
-pub fn is_echoed_source(line: &[u8]) -> bool {
+pub(super) fn is_echoed_source(line: &[u8]) -> bool {
     line.iter().find(|byte| !byte.is_ascii_digit() && **byte != b' ') == Some(&b'|')
 }
 
 /// Reads the groups `file`, `line`, `severity`, `code` and `message`, all optional.
-pub fn diagnostic(found: &Captures) -> Diagnostic {
+pub(super) fn diagnostic(found: &Captures) -> Diagnostic {
     const LONGEST: usize = 2000;
     let group = |name| found.name(name).map_or(&b""[..], |group| group.as_bytes());
     let text = |bytes: &[u8]| text::one_line(&bytes[..bytes.len().min(LONGEST)]);
@@ -86,13 +94,13 @@ pub fn diagnostic(found: &Captures) -> Diagnostic {
     }
 }
 
-pub fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
+pub(super) fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
     str::from_utf8(digits).ok()?.parse().ok()
 }
 
-/// The first line of each kind that tells how a compile went.
+/// Collects the first line of each kind that shows how a compile ended.
 #[derive(Default)]
-pub struct Signs {
+pub(super) struct OutputClassifier {
     pub report: BuildReport,
     pub crash: Option<String>,
     pub broken: Option<String>,
@@ -102,13 +110,13 @@ pub struct Signs {
     first_line: Option<String>,
 }
 
-pub fn note(sign: &mut Option<String>, line: &[u8]) {
+pub(super) fn note(sign: &mut Option<String>, line: &[u8]) {
     sign.get_or_insert_with(|| text::brief(line));
 }
 
-impl Signs {
+impl OutputClassifier {
     /// Notes what any tool in the chain may say, in a line that is not a diagnostic.
-    pub fn note_other(&mut self, line: &[u8]) {
+    pub(super) fn note_other(&mut self, line: &[u8]) {
         if is_environment_fault(line) {
             note(&mut self.broken, line);
         } else if is_linker_complaint(line) {
@@ -119,20 +127,26 @@ impl Signs {
         }
     }
 
-    /// `rejects` says that `code` is how this compiler rejects a source. That counts only
+    /// `reject_codes` are how this compiler exits when it rejects a source. They count only
     /// together with an error.
-    pub fn conclude(self, code: i32, rejects: bool) -> BuildReport {
+    pub(super) fn conclude(self, code: i32, reject_codes: &[i32]) -> BuildReport {
         let said = || self.first_line.clone().unwrap_or("it printed nothing".into());
         let has_error = self.report.errors().next().is_some();
         let status = match self {
-            Signs { crash: Some(ref line), .. } => BuildStatus::Crashed(line.clone()),
-            Signs { miscompile: Some(ref line), .. } => BuildStatus::Miscompiled(line.clone()),
+            OutputClassifier { crash: Some(ref line), .. } => BuildStatus::Crashed(line.clone()),
+            OutputClassifier { miscompile: Some(ref line), .. } => {
+                BuildStatus::Miscompiled(line.clone())
+            }
             _ if code == 0 => BuildStatus::Accepted,
-            Signs { broken: Some(ref line), .. } => BuildStatus::Broken(line.clone()),
-            _ if !rejects => BuildStatus::Crashed(format!("it exited with code {code}")),
-            Signs { refusal: Some(ref line), .. } => BuildStatus::Refused(line.clone()),
+            OutputClassifier { broken: Some(ref line), .. } => BuildStatus::Broken(line.clone()),
+            _ if !reject_codes.contains(&code) => {
+                BuildStatus::Crashed(format!("it exited with code {code}"))
+            }
+            OutputClassifier { refusal: Some(ref line), .. } => BuildStatus::Refused(line.clone()),
             _ if self.report.has_source_error() => BuildStatus::Rejected,
-            Signs { link_failure: Some(ref line), .. } => BuildStatus::LinkFailed(line.clone()),
+            OutputClassifier { link_failure: Some(ref line), .. } => {
+                BuildStatus::LinkFailed(line.clone())
+            }
             _ if has_error => BuildStatus::Rejected,
             _ => BuildStatus::Unexplained(said()),
         };
@@ -140,7 +154,7 @@ impl Signs {
     }
 }
 
-pub fn is_linker_complaint(line: &[u8]) -> bool {
+pub(super) fn is_linker_complaint(line: &[u8]) -> bool {
     pattern!(
         r"undefined reference|[Uu]ndefined symbol|multiple definition|relocation |\bld(\.\w+)*: (cannot|error|unrecognized|library|i386)|\.s:\d+: Error"
     )

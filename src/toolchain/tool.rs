@@ -5,27 +5,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Request, Setting};
-use crate::cache::{self, Key, Stamp};
-use crate::model::{Job, Placement, Plan, Role, Target};
+use super::{Request, Setup, target};
+use crate::digest::{self, DigestBuilder};
+use crate::model::{Identity, Job, Placement, Plan, Role};
 use crate::process::{self, Cancel, Command, Environment};
+use crate::stamp::Stamp;
 use crate::text;
 
-/// Which compiler a run used.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
-    pub name: String,
-    /// With links resolved.
-    pub path: String,
-    #[serde(flatten)]
-    pub target: Target,
-    /// Of the program's contents.
-    pub digest: String,
-}
-
-pub struct Tool {
+pub(crate) struct Tool {
     pub identity: Identity,
     pub(super) program: PathBuf,
     pub(super) real_path: PathBuf,
@@ -36,36 +23,39 @@ pub struct Tool {
     pub(super) cancel: Cancel,
     runner: Vec<OsString>,
     options: Vec<OsString>,
-    /// How many of the `guarded` files every test uses. The others are compilers that single tests select.
+    /// How many of the `guarded` files every test uses. The others are compilers that single tests
+    /// select.
     own_files: usize,
     /// The files that make up the compiler, as they were when they were first used.
     guarded: Mutex<Vec<(PathBuf, Option<Stamp>)>>,
 }
 
 impl Tool {
-    /// The target is this machine's until the toolchain knows better.
-    pub(super) fn new(name: &str, program: PathBuf, setting: &Setting) -> std::io::Result<Tool> {
-        let config = setting.config.toolchain(name).cloned().unwrap_or_default();
-        let real_path = dunce::canonicalize(&program)?;
+    /// The target is this machine's until the toolchain has asked its compiler.
+    pub(super) fn new(name: &str, program: PathBuf, setup: &Setup) -> Result<Tool, String> {
+        let config = setup.config.toolchain(name).cloned().unwrap_or_default();
+        let real_path = dunce::canonicalize(&program).map_err(|error| error.to_string())?;
         let stamp = Stamp::of(&program);
         let identity = Identity {
             name: name.into(),
             path: text::path(&real_path),
-            target: target(std::env::consts::OS, std::env::consts::ARCH),
-            digest: cache::hex(&cache::digest_of_file(&real_path)?),
+            target: target::named(std::env::consts::OS, std::env::consts::ARCH),
+            digest: digest::hex(
+                &digest::digest_of_file(&real_path).map_err(|error| error.to_string())?,
+            ),
         };
         Ok(Tool {
             guarded: Mutex::new(vec![(program.clone(), stamp)]),
             identity,
             program,
             real_path,
-            root: setting.root.into(),
-            scratch: setting.scratch.into(),
+            root: setup.root.into(),
+            scratch: setup.scratch.into(),
             test_args: config.test_args.0,
             env: config.env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
-            cancel: setting.cancel.clone(),
-            runner: setting.runner.to_vec(),
-            options: [&config.opt.0[..], setting.options].concat(),
+            cancel: setup.cancel.clone(),
+            runner: setup.settings.runner.clone().unwrap_or_default().0,
+            options: [config.opt.0, setup.settings.options()].concat(),
             own_files: 1,
         })
     }
@@ -85,13 +75,13 @@ impl Tool {
     }
 
     /// A file of the compiler that has changed since the run first used it.
-    pub fn changed_file(&self) -> Option<PathBuf> {
+    pub(crate) fn changed_file(&self) -> Option<PathBuf> {
         let guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
         guarded.iter().find(|(path, stamp)| Stamp::of(path) != *stamp).map(|(path, _)| path.clone())
     }
 
     /// The name of the program that `--runner` starts, in lower case.
-    pub fn emulator(&self) -> Option<String> {
+    pub(crate) fn emulator(&self) -> Option<String> {
         Some(Path::new(self.runner.first()?).file_stem()?.to_string_lossy().to_lowercase())
     }
 
@@ -103,8 +93,9 @@ impl Tool {
         }
     }
 
-    pub(super) fn ask(&self, args: &[&str]) -> Result<String, String> {
-        process::ask(&self.command(&self.root).args(args), &self.cancel).map(text::printable)
+    pub(super) fn capture_stdout(&self, args: &[&str]) -> Result<String, String> {
+        process::capture_stdout(&self.command(&self.root).args(args), &self.cancel)
+            .map(text::printable)
     }
 
     /// The options of the whole run.
@@ -113,7 +104,7 @@ impl Tool {
     }
 
     /// Whether the run or the job's variant gives the compiler any option.
-    pub fn has_run_options(&self, job: &Job) -> bool {
+    pub(crate) fn has_run_options(&self, job: &Job) -> bool {
         !self.options.is_empty() || job.variant.is_some()
     }
 
@@ -132,7 +123,7 @@ impl Tool {
 
     pub(super) fn executable(&self, request: &Request) -> PathBuf {
         let mut name = request.job.case.path.file_stem().unwrap_or_default().to_owned();
-        name.push(executable_suffix(&self.identity.target.os));
+        name.push(target::executable_suffix(&self.identity.target.os));
         request.work.join(name)
     }
 
@@ -169,14 +160,14 @@ impl Tool {
     }
 
     /// Changes when the compiler is rebuilt, or a script that is named as part of it.
-    pub fn fingerprint(&self) -> String {
-        let mut key = Key::default();
+    pub(crate) fn fingerprint(&self) -> String {
+        let mut key = DigestBuilder::default();
         let guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
         guarded[..self.own_files]
             .iter()
             .flat_map(|(_, stamp)| stamp)
             .for_each(|stamp| stamp.add_to(&mut key));
-        cache::hex(&key.add(&self.identity.digest).digest())
+        digest::hex(&key.add(&self.identity.digest).digest())
     }
 }
 
@@ -192,59 +183,4 @@ pub(super) fn is_native(program: &Path) -> bool {
             | [0xCA, 0xFE, 0xBA, 0xBE]
     );
     read.is_ok() && elf_pe_or_mach_o
-}
-
-/// Translates Rust's and Go's names for a system into fpc's, which headers use.
-pub(super) fn target(os: &str, cpu: &str) -> Target {
-    let cpu = match cpu {
-        "amd64" => "x86_64",
-        "arm64" => "aarch64",
-        "386" | "x86" | "i486" | "i586" | "i686" => "i386",
-        "ppc" => "powerpc",
-        "ppc64" | "ppc64le" | "powerpc64le" => "powerpc64",
-        "loong64" => "loongarch64",
-        "wasm" => "wasm32",
-        cpu if cpu.starts_with("armv") || cpu.starts_with("thumb") => "arm",
-        cpu => cpu,
-    };
-    let os = match os {
-        "macos" => "darwin",
-        "windows" if cpu == "i386" => "win32",
-        "windows" => "win64",
-        os => os,
-    };
-    Target { os: os.into(), cpu: cpu.into(), version: String::new() }
-}
-
-/// Reads a triple such as `aarch64-linux-gnu`, or the `target_arch` and `target_os` that rustc prints.
-pub(super) fn read_target(answer: &str) -> Option<Target> {
-    let setting = |name| {
-        answer.lines().find_map(|line| Some(line.strip_prefix(name)?.trim_matches(['=', '"'])))
-    };
-    if let Some((os, cpu)) = setting("target_os").zip(setting("target_arch")) {
-        return Some(target(if os == "none" { "embedded" } else { os }, cpu));
-    }
-    let (cpu, rest) = answer.split_once('-').filter(|_| !answer.contains(char::is_whitespace))?;
-    let systems = [
-        "android", "linux", "darwin", "freebsd", "netbsd", "openbsd", "solaris", "aix", "haiku",
-        "wasi", "windows",
-    ];
-    let named = systems.into_iter().find(|system| rest.contains(system));
-    Some(target(
-        named.unwrap_or(if rest.contains("mingw") || rest.contains("cygwin") {
-            "windows"
-        } else {
-            "embedded"
-        }),
-        cpu,
-    ))
-}
-
-pub(super) fn executable_suffix(os: &str) -> &'static str {
-    match os {
-        "go32v2" | "msdos" | "os2" | "emx" | "nativent" => ".exe",
-        _ if os.starts_with("win") => ".exe",
-        _ if os.starts_with("wasi") => ".wasm",
-        _ => "",
-    }
 }

@@ -1,4 +1,5 @@
-//! A stale pass is the worst fault there is. Every test here first shows that its builds are reused.
+//! A stale pass is the worst fault there is. Every test here first shows that its builds are
+//! reused.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -71,7 +72,8 @@ fn random_changes_to_any_input_give_the_verdicts_of_a_fresh_run() {
     project.test("lists.sh", "set -- \"$1\" data/*; echo exit $# > \"$1\"");
     project.test("calls.sh", "echo exit $(sh inc/backend || echo 7) > \"$1\"");
     type Contents = fn(u8) -> String;
-    // Each file, its contents for a value, and whether it is there at first. Most others shadow one.
+    // Each file, its contents for a value, and whether it is there at first. Most others shadow
+    // one.
     let inputs: [(&str, Contents, bool); 14] = [
         ("testfiles/own.pp", |v| format!("begin Halt({v}) end."), true),
         ("inc/inner.inc", |v| v.to_string(), true),

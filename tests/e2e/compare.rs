@@ -109,8 +109,9 @@ fn in_a_mixed_suite_the_compilers_name_picks_the_toolchain() {
     project.script("good", "exec cc -DBROKEN=0 \"$@\"");
     project.script("cc-bad", "exec cc -DBROKEN=1 \"$@\"");
     project.run(&["compare", "./good", "./cc-bad"]).exits(1).says("1 test compared, 1 regressed");
-    project.run(&["compare", "./cc-bad", "./good"]).exits(2).says("--toolchain=fpc or cc");
-    project.run(&["compare", "./cc-bad", "./good", "--toolchain=cc"]).exits(0).says("[FIXED] b.c");
+    project.run(&["compare", "./cc-bad", "./good"]).exits(0).says("[FIXED] b.c");
+    project.run(&["compare", "./good", "./good"]).exits(2).says("--toolchain=fpc or cc");
+    project.run(&["compare", "./good", "./good", "--toolchain=cc"]).exits(0).says("0 regressed");
 }
 
 #[test]

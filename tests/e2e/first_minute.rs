@@ -26,7 +26,7 @@ fn init_gives_a_passing_suite_and_overwrites_nothing() {
 }
 
 #[test]
-fn doctor_tries_each_toolchain_and_says_how_to_mend_it() {
+fn doctor_tries_each_toolchain_and_says_how_to_fix_it() {
     let project = Project::with(&[("a.pp", PASSES)])
         .configured("[toolchain.cc]\n[toolchain.mettle]\nprogram = 'nosuch'");
     project
@@ -39,7 +39,7 @@ fn doctor_tries_each_toolchain_and_says_how_to_mend_it() {
         .run(&["doctor", "--opt=-n"])
         .exits(1)
         .says("Can't find unit system")
-        .says("fp-units-rtl");
+        .says("--opt=-FuDIR");
     project.run(&["doctor", "--fpc=nosuch"]).exits(1).says("cannot run without it");
 }
 

@@ -4,22 +4,22 @@
 mod broken_compilers;
 mod cache;
 mod compare;
-mod docs;
+mod console;
+mod dotest;
 mod expectations;
+mod failures;
 mod faults;
 mod first_minute;
-mod gate;
 mod headers;
 mod named_compiler;
 mod reports;
 mod runner;
 mod saved_files;
 mod selection;
+mod settings;
 mod shards;
 mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod toolchains;
-mod transcripts;
-mod upstream;
 mod watch;

@@ -111,7 +111,7 @@ fn what_is_blessed_passes_in_a_checkout_with_any_path() {
     project.run(&["--bless"]).exits(0);
     assert_eq!(project.read("testfiles/0.stdout"), "$ROOT/testfiles/0.c\n");
     let mut here = project.root.clone();
-    // The second is the longest in which fpc can search the test's folder.
+    // The second is the longest in which fpc can search the test's directory.
     for name in
         ["a:b".to_owned(), "l".repeat(241 - project.root.parent().unwrap().as_os_str().len())]
     {

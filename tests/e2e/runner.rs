@@ -2,8 +2,8 @@
 
 use crate::support::*;
 
-fn path_option(folder: &str) -> String {
-    format!("--path={}", repository(folder).display())
+fn path_option(directory: &str) -> String {
+    format!("--path={}", repository(directory).display())
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn the_printed_command_reruns_the_failure_and_a_green_run_removes_fail_log() {
 }
 
 #[test]
-fn the_root_is_found_from_below_and_folders_can_be_moved() {
+fn the_root_is_found_from_below_and_directories_can_be_moved() {
     let project = Project::with(&[("deep/a.pp", FAILS), ("deep/b.pp", PASSES)]);
     let mut command =
         project.command(&["--log-dir", "../../out", "--temp-dir=../../tmp", "--keep-temp"]);

@@ -1,4 +1,4 @@
-//! Signals, terminals, limits and temporary folders.
+//! Signals, terminals, limits and temporary directories.
 
 use std::os::unix::process::CommandExt;
 
@@ -92,7 +92,7 @@ fn few_threads_are_no_panic() {
 }
 
 #[test]
-fn only_folders_that_a_run_made_are_removed() {
+fn only_directories_that_a_run_made_are_removed() {
     let project = Project::with(&[("a.sh", "")]).configured(SHELL);
     project.write("ram/testtool-mine/running", "");
     project.tool("sh", &["-c", "mkdir empty ram/testtool-empty; ln -s empty .tmp"]);

@@ -22,17 +22,17 @@ pub fn fake_fpc() -> String {
 }
 
 pub struct Project {
-    _folder: tempfile::TempDir,
+    _directory: tempfile::TempDir,
     pub root: PathBuf,
 }
 
 impl Project {
     /// With these files in `testfiles/`. Every project's path has a space and an accent in it.
     pub fn with(tests: &[(&str, &str)]) -> Project {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap().join("my projét");
+        let directory = tempfile::tempdir().unwrap();
+        let root = directory.path().canonicalize().unwrap().join("my projét");
         fs::create_dir_all(root.join("testfiles")).unwrap();
-        let project = Project { _folder: folder, root };
+        let project = Project { _directory: directory, root };
         tests.iter().for_each(|(name, source)| project.test(name, source));
         project
     }

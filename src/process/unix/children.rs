@@ -35,10 +35,10 @@ fn table() -> io::Result<&'static Table> {
 
 /// One child's place in the table. It must be cleared before the child is reaped, since the id
 /// may then pass to another process.
-pub struct Slot(&'static AtomicI32);
+pub(super) struct Slot(&'static AtomicI32);
 
 impl Slot {
-    pub fn reserve() -> io::Result<Slot> {
+    pub(super) fn reserve() -> io::Result<Slot> {
         let table = table()?;
         let take = |id: &AtomicI32| {
             id.compare_exchange(FREE, RESERVED, Ordering::SeqCst, Ordering::SeqCst).is_ok()
@@ -49,11 +49,11 @@ impl Slot {
     }
 
     /// The child calls this itself, so that there is no moment at which it runs unlisted.
-    pub fn fill(&self, id: i32) {
+    pub(super) fn fill(&self, id: i32) {
         self.0.store(id, Ordering::SeqCst);
     }
 
-    pub fn clear(&self) {
+    pub(super) fn clear(&self) {
         self.fill(RESERVED);
     }
 }
@@ -65,7 +65,7 @@ impl Drop for Slot {
 }
 
 /// Signals every listed child and each of `orphans`, with their groups and descendants.
-pub fn signal_all(signal: Signal, orphans: &[i32]) {
+pub(super) fn signal_all(signal: Signal, orphans: &[i32]) {
     let Ok(table) = table() else { return };
     let listed =
         table.ids[..table.used.load(Ordering::SeqCst)].iter().map(|id| id.load(Ordering::SeqCst));
@@ -81,14 +81,14 @@ pub fn signal_all(signal: Signal, orphans: &[i32]) {
 }
 
 /// A process that waits for our end of a pipe to close, as it does however we end.
-pub struct Watchdog {
+pub(super) struct Watchdog {
     id: Pid,
     lifeline: Option<PipeWriter>,
 }
 
 impl Watchdog {
     /// Must be called before any thread is started.
-    pub fn start() -> io::Result<Watchdog> {
+    pub(super) fn start() -> io::Result<Watchdog> {
         table()?;
         let (runner, inherited) = (std::process::id(), tree::adopted_by(std::process::id()));
         let (reader, lifeline) = io::pipe()?;

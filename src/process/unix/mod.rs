@@ -18,7 +18,6 @@ mod tree;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -26,31 +25,31 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 
+use super::limit::MEMORY_CHECK_INTERVAL;
+use super::{
+    Cancel, Capture, Command, ExitStatus, Limits, Observation, Observer, Stopwatch, stopwatch,
+};
 use spawn::Tracing;
 
-use super::{
-    Cancel, Capture, Command, Ending, Limits, MEMORY_CHECK_INTERVAL, Observation, Observer,
-    Stopwatch, stopwatch,
-};
-
 /// While it lives, children are ended even if this process is killed.
-pub struct Supervision {
+pub(crate) struct Supervision {
     _watchdog: children::Watchdog,
 }
 
 /// Must be called before any thread is started.
-pub fn prepare() -> io::Result<Supervision> {
+pub(super) fn prepare() -> io::Result<Supervision> {
     // Programs run in the test tree, where a core file must not land.
     let core = rustix::process::getrlimit(Resource::Core);
     rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..core })?;
-    // SAFETY: the default action runs none of our code. Were it ignored, no child could be waited for.
+    // SAFETY: the default action runs none of our code. Were it ignored, no child could be waited
+    // for.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     let watchdog = children::Watchdog::start()?;
     strays::adopt();
     Ok(Supervision { _watchdog: watchdog })
 }
 
-pub fn handle_signals(mut on_interrupt: impl FnMut() + Send + 'static) -> io::Result<()> {
+pub(super) fn handle_signals(mut on_interrupt: impl FnMut() + Send + 'static) -> io::Result<()> {
     let unless_ignored = [SIGHUP, SIGTSTP].into_iter().filter(|signal| !is_ignored(*signal));
     let signals = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(unless_ignored);
     let mut signals = signal_hook::iterator::Signals::new(signals)?;
@@ -64,7 +63,7 @@ pub fn handle_signals(mut on_interrupt: impl FnMut() + Send + 'static) -> io::Re
 
 /// Ctrl-Z reaches only this process, since the children have no terminal.
 fn suspend() {
-    stopwatch::without_counting(|| {
+    stopwatch::while_suspended(|| {
         children::signal_all(Signal::STOP, &strays::current());
         _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
         children::signal_all(Signal::CONT, &strays::current());
@@ -72,7 +71,7 @@ fn suspend() {
 }
 
 /// Raises the soft limit only as far as needed, since children inherit it.
-pub fn allow_open_files(count: u64) {
+pub(crate) fn allow_open_files(count: u64) {
     let limit = rustix::process::getrlimit(Resource::Nofile);
     if limit.current.is_some_and(|current| current < count) {
         let current = Some(limit.maximum.map_or(count, |most| most.min(count)));
@@ -90,17 +89,13 @@ fn is_ignored(signal: i32) -> bool {
     }
 }
 
-pub fn signal_name(signal: i32) -> String {
-    signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
-}
-
-pub fn supervise(
+pub(super) fn supervise(
     command: &Command,
     limits: &Limits,
     cancel: &Cancel,
     observer: Option<Observer>,
     output: &mut [Capture; 2],
-) -> io::Result<(Ending, Duration)> {
+) -> io::Result<(ExitStatus, Duration)> {
     let _ticket = (!limits.spares_background).then(strays::Ticket::take);
     let slot = children::Slot::reserve()?;
     let (streams, readers) = command.streams()?;
@@ -144,12 +139,13 @@ pub fn supervise(
     pipes.drain()?;
 
     let too_large = limits.memory.filter(|limit| peaked_above(&usage, *limit));
-    let ending = cut_short?.or(too_large.map(Ending::OutOfMemory)).unwrap_or(match status.code() {
-        Some(code) => Ending::Exited(code),
-        None => Ending::Signalled(status.signal().unwrap_or_default()),
-    });
+    let exit_status =
+        cut_short?.or(too_large.map(ExitStatus::OutOfMemory)).unwrap_or(match status.code() {
+            Some(code) => ExitStatus::Exited(code),
+            None => ExitStatus::Signalled(status.signal().unwrap_or_default()),
+        });
     let time = |t: libc::timeval| Duration::new(t.tv_sec as u64, t.tv_usec as u32 * 1000);
-    Ok((ending, time(usage.ru_utime) + time(usage.ru_stime)))
+    Ok((exit_status, time(usage.ru_utime) + time(usage.ru_stime)))
 }
 
 /// Collects output until the child exits (`None`) or has to be stopped.
@@ -159,18 +155,18 @@ fn watch(
     pipes: &mut Pipes,
     limits: &Limits,
     cancel: &Cancel,
-) -> io::Result<Option<Ending>> {
+) -> io::Result<Option<ExitStatus>> {
     let (started, mut measured) = (Stopwatch::start(), Instant::now());
     loop {
         // One last look when time is up: the runner may have been suspended past the child's exit.
-        let patience = limits.patience(started);
-        let timeout = *patience.as_ref().unwrap_or(&Some(Duration::ZERO));
+        let poll_timeout = limits.poll_timeout(started);
+        let timeout = *poll_timeout.as_ref().unwrap_or(&Some(Duration::ZERO));
         let ready = pipes.pump(&[exit.as_fd(), cancel.closed_pipe.as_fd()], timeout)?;
         if cancel.is_triggered() {
-            return Ok(Some(Ending::Cancelled));
+            return Ok(Some(ExitStatus::Cancelled));
         } else if ready[0] {
             return Ok(None);
-        } else if let Err(timed_out) = patience {
+        } else if let Err(timed_out) = poll_timeout {
             return Ok(Some(timed_out));
         }
         if let Some(limit) = limits.memory
@@ -178,7 +174,7 @@ fn watch(
         {
             measured = Instant::now();
             if tree::resident_bytes(pid.as_raw_nonzero().get()) > limit {
-                return Ok(Some(Ending::OutOfMemory(limit)));
+                return Ok(Some(ExitStatus::OutOfMemory(limit)));
             }
         }
     }
@@ -199,7 +195,7 @@ fn exit_notice(pid: Pid) -> io::Result<OwnedFd> {
     Ok(reader.into())
 }
 
-fn reap(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
+fn reap(pid: Pid) -> io::Result<(std::process::ExitStatus, libc::rusage)> {
     let mut status = 0;
     // SAFETY: all zeroes is a valid `rusage`.
     let mut usage = unsafe { std::mem::zeroed() };
@@ -210,10 +206,11 @@ fn reap(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
             return Err(error);
         }
     }
-    Ok((ExitStatus::from_raw(status), usage))
+    Ok((std::process::ExitStatus::from_raw(status), usage))
 }
 
-/// Catches a peak between two checks. A child inherits our own peak, so only a higher one is its own.
+/// Catches a peak between two checks. A child inherits our own peak, so only a higher one is its
+/// own.
 fn peaked_above(child: &libc::rusage, limit: u64) -> bool {
     // SAFETY: all zeroes is a valid `rusage`, and the pointer is to a live local.
     let own = unsafe {

@@ -32,13 +32,13 @@ struct Launch<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tracing {
+pub(super) enum Tracing {
     Off,
     /// The calling thread must then follow the child with [`observe::follow`].
     Observed,
 }
 
-pub fn spawn(
+pub(super) fn spawn(
     command: &Command,
     streams: Streams,
     slot: &Slot,
@@ -111,14 +111,14 @@ fn try_spawn(
 }
 
 /// Each place where the program is looked for, in order. A bare name is on the child's own `PATH`.
-pub fn candidates(command: &Command) -> Vec<PathBuf> {
+pub(super) fn candidates(command: &Command) -> Vec<PathBuf> {
     if command.program.as_os_str().as_encoded_bytes().contains(&b'/') {
         return vec![command.cwd.join(&command.program)];
     }
     let path = command.variables().filter(|(name, _)| *name == "PATH");
-    let folders = path.flat_map(|(_, path)| std::env::split_paths(path));
+    let directories = path.flat_map(|(_, path)| std::env::split_paths(path));
     let mut candidates: Vec<_> =
-        folders.map(|folder| command.cwd.join(folder).join(&command.program)).collect();
+        directories.map(|directory| command.cwd.join(directory).join(&command.program)).collect();
     candidates
         .truncate(candidates.iter().position(|path| is_runnable(path)).map_or(0, |at| at + 1));
     candidates

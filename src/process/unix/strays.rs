@@ -29,7 +29,7 @@ fn registry() -> MutexGuard<'static, Registry> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn adopt() {
+pub(super) fn adopt() {
     #[cfg(target_os = "linux")]
     if rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok() {
         registry().inherited = Some(adopted());
@@ -37,16 +37,16 @@ pub fn adopt() {
 }
 
 /// The strays that are alive now.
-pub fn current() -> Vec<i32> {
+pub(super) fn current() -> Vec<i32> {
     let Some(inherited) = &registry().inherited else { return Vec::new() };
     adopted().into_iter().filter(|id| !inherited.contains(id)).collect()
 }
 
 /// Held from before a command is spawned until after it is reaped.
-pub struct Ticket(u64);
+pub(super) struct Ticket(u64);
 
 impl Ticket {
-    pub fn take() -> Ticket {
+    pub(super) fn take() -> Ticket {
         let mut registry = registry();
         let ticket = registry.next_ticket;
         registry.next_ticket += 1;

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 /// A subreaper's main thread is the parent of the orphans that it adopts.
-pub fn adopted_by(process: u32) -> Vec<i32> {
+pub(super) fn adopted_by(process: u32) -> Vec<i32> {
     numbers_in(format!("/proc/{process}/task/{process}/children"))
 }
 
-pub fn with_descendants(root: i32) -> Vec<i32> {
+pub(super) fn with_descendants(root: i32) -> Vec<i32> {
     let (mut found, mut next) = (vec![root], 0);
     while let Some(&id) = found.get(next) {
         for task in crate::files::entries(format!("/proc/{id}/task").as_ref()) {
@@ -19,14 +19,14 @@ pub fn with_descendants(root: i32) -> Vec<i32> {
 }
 
 /// The resident memory of a process and its descendants.
-pub fn resident_bytes(root: i32) -> u64 {
+pub(super) fn resident_bytes(root: i32) -> u64 {
     let pages = |id| numbers_in::<u64>(format!("/proc/{id}/statm")).get(1).copied();
     with_descendants(root).into_iter().filter_map(pages).sum::<u64>()
         * rustix::param::page_size() as u64
 }
 
 /// In clock ticks since the system started.
-pub fn start_time(id: i32) -> Option<u64> {
+pub(super) fn start_time(id: i32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
     status.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()
 }

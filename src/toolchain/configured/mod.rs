@@ -7,36 +7,43 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{NoPlan, Request, Tool, Toolchain, tool};
+use super::{NoPlan, Request, Sample, Setup, Tool, Toolchain, target};
 use crate::config::{Normalizer, Placeholder, Template, ToolchainConfig};
 use crate::memo::Memo;
 use crate::model::{BuildReport, Goal, Plan, Role, Target};
 use crate::pattern;
-use crate::process::{Command, Finished};
-use output::Speaker;
+use crate::process::{Command, ProcessOutput};
+use output::Origin;
 
-pub struct Configured {
+/// For the presets.
+pub(super) const SAMPLES: &[Sample] = &[
+    ("c/hello.c", include_str!("samples/hello.c")),
+    ("rust/hello.rs", include_str!("samples/hello.rs")),
+];
+
+pub(super) struct Configured {
     tool: Tool,
     config: ToolchainConfig,
-    /// The folder of `testtool.toml`.
+    /// The directory of `testtool.toml`.
     base: PathBuf,
     /// By the options of a job.
     targets: Memo<Vec<OsString>, Target>,
 }
 
 impl Configured {
-    pub(super) fn open(
-        mut tool: Tool,
-        config: ToolchainConfig,
-        base: &Path,
-    ) -> Result<Configured, String> {
+    pub(super) fn open(name: &str, program: PathBuf, setup: &Setup) -> Result<Configured, String> {
+        let mut tool = Tool::new(name, program, setup)?;
+        let (config, base) =
+            (setup.config.toolchain(name).cloned().unwrap_or_default(), &setup.config.directory);
         if let Some(target) = &config.target {
             let (cpu, os) =
                 target.split_once('-').ok_or("its `target` must be like aarch64-linux")?;
-            tool.identity.target = tool::target(os, cpu);
+            tool.identity.target = target::named(os, cpu);
         }
         if let Some(args) = &config.version {
-            let answer = tool.ask(&args.iter().map(String::as_str).collect::<Vec<_>>())?;
+            let answer = tool.capture_stdout(&args.iter().map(String::as_str).collect::<Vec<_>>());
+            let answer =
+                if config.version_is_guessed { answer.unwrap_or_default() } else { answer? };
             tool.identity.target.version = answer.lines().next().unwrap_or_default().into();
         }
         // A compiler may be a script that the command passes to its interpreter.
@@ -71,9 +78,9 @@ impl Configured {
         }
         self.targets.get(&selectors, || {
             let command = self.tool.command(&self.tool.root).args(&selectors).args(query);
-            let answer =
-                crate::process::ask(&command, &self.tool.cancel).map(crate::text::printable);
-            let found = answer.ok().and_then(|answer| tool::read_target(&answer));
+            let answer = crate::process::capture_stdout(&command, &self.tool.cancel)
+                .map(crate::text::printable);
+            let found = answer.ok().and_then(|answer| target::read(&answer));
             found.map_or(usual.clone(), |found| Target { version: usual.version.clone(), ..found })
         })
     }
@@ -114,7 +121,7 @@ impl Configured {
             Placeholder::Asm => request.work.join("assembly.s").into(),
             Placeholder::Depfile => request.work.join("inputs.d").into(),
             Placeholder::Tmp => request.work.into(),
-            Placeholder::Dir => case.folder().into(),
+            Placeholder::Dir => case.directory().into(),
             Placeholder::Name => case.path.file_stem().unwrap_or_default().into(),
             Placeholder::Root => self.tool.root.clone().into(),
             Placeholder::Opts => OsString::new(),
@@ -156,7 +163,7 @@ impl Toolchain for Configured {
     }
 
     fn plan(&self, request: &Request) -> Result<Plan, NoPlan> {
-        let (name, folder) = (&self.tool.identity.name, request.job.case.folder());
+        let (name, directory) = (&self.tool.identity.name, request.job.case.directory());
         let compile = self.compile_templates(request);
         let takes_options = compile
             .into_iter()
@@ -171,8 +178,10 @@ impl Toolchain for Configured {
         let mut plan = Plan { intermediates: &["d"], ..Plan::default() };
         let executable = self.tool.executable(request);
         let run = match &self.config.run {
-            Some(run) => self.command(run, request, folder),
-            None => Command { program: executable.clone(), ..self.command(&[], request, folder) },
+            Some(run) => self.command(run, request, directory),
+            None => {
+                Command { program: executable.clone(), ..self.command(&[], request, directory) }
+            }
         };
         let role = if compile.is_some() { Role::Run } else { Role::Interpret };
         match compile {
@@ -210,11 +219,11 @@ impl Toolchain for Configured {
         &self,
         request: &Request,
         code: i32,
-        finished: &Finished,
+        finished: &ProcessOutput,
     ) -> io::Result<BuildReport> {
         let runs_the_test = self.config.compile.is_none() && !request.spec.goal.wants_rejection();
-        let speaker = if runs_the_test { Speaker::Program } else { Speaker::Compiler };
-        output::read_build(&self.config, speaker, code, finished)
+        let origin = if runs_the_test { Origin::Program } else { Origin::Compiler };
+        output::read_build(&self.config, origin, code, finished)
     }
 
     fn readable(&self, line: &[u8]) -> Option<Vec<u8>> {

@@ -6,33 +6,37 @@ use super::rustc_json;
 use crate::config::ToolchainConfig;
 use crate::model::{BuildReport, BuildStatus, Diagnostic, Severity};
 use crate::pattern;
-use crate::process::Finished;
-use crate::toolchain::output::{self, Signs, note};
+use crate::process::ProcessOutput;
+use crate::toolchain::output::{self, OutputClassifier, note};
 
-/// Whose words the output holds.
+/// What printed the output.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Speaker {
+pub(super) enum Origin {
     Compiler,
     /// An interpreter that is expected to run the test, which may print and exit as it likes.
     Program,
 }
 
-pub fn read_build(
+pub(super) fn read_build(
     config: &ToolchainConfig,
-    speaker: Speaker,
+    origin: Origin,
     code: i32,
-    finished: &Finished,
+    finished: &ProcessOutput,
 ) -> io::Result<BuildReport> {
-    let mut reader = Reader { config, speaker, signs: Signs::default(), json: Default::default() };
+    let mut reader = Reader {
+        config,
+        origin,
+        classifier: OutputClassifier::default(),
+        json: Default::default(),
+    };
     output::for_each_message(finished, |line| reader.line(line))?;
-    let Reader { mut signs, json, .. } = reader;
-    json.finish(&mut signs);
-    let crashed = signs.crash.is_some();
-    let mut report =
-        signs.conclude(code, config.reject_codes.as_deref().unwrap_or(&[1]).contains(&code));
+    let Reader { mut classifier, json, .. } = reader;
+    json.finish(&mut classifier);
+    let crashed = classifier.crash.is_some();
+    let mut report = classifier.conclude(code, config.reject_codes.as_deref().unwrap_or(&[1]));
     match &mut report.status {
         BuildStatus::Rejected => {}
-        status if speaker == Speaker::Program && !crashed => *status = BuildStatus::Accepted,
+        status if origin == Origin::Program && !crashed => *status = BuildStatus::Accepted,
         // An interpreter's other exit codes are the program's own.
         status @ BuildStatus::Crashed(_)
             if config.run.is_some() && config.compile.is_none() && !crashed =>
@@ -49,32 +53,32 @@ pub fn read_build(
 
 struct Reader<'a> {
     config: &'a ToolchainConfig,
-    speaker: Speaker,
-    signs: Signs,
+    origin: Origin,
+    classifier: OutputClassifier,
     json: rustc_json::Reader,
 }
 
 impl Reader<'_> {
     fn line(&mut self, line: &[u8]) {
-        if self.json.read(line, &mut self.signs) {
+        if self.json.read(line, &mut self.classifier) {
             return;
         } else if self.is_crash(line) {
-            return note(&mut self.signs.crash, line);
+            return note(&mut self.classifier.crash, line);
         }
         match self.diagnostic(line) {
-            Some(_) if lacks_system_header(line) => note(&mut self.signs.broken, line),
+            Some(_) if lacks_system_header(line) => note(&mut self.classifier.broken, line),
             Some(found)
                 if found.line.is_some() && (is_quoted(line) || !ends_with_system_error(line)) =>
             {
-                self.signs.report.add(found)
+                self.classifier.report.add(found)
             }
             _ if output::is_environment_fault(line) || output::is_linker_complaint(line) => {
-                self.signs.note_other(line)
+                self.classifier.note_other(line)
             }
-            _ if refuses_option(line) => note(&mut self.signs.refusal, line),
-            Some(found) => self.signs.report.add(found),
+            _ if refuses_option(line) => note(&mut self.classifier.refusal, line),
+            Some(found) => self.classifier.report.add(found),
             None => {
-                self.signs.note_other(line);
+                self.classifier.note_other(line);
                 if self.config.diagnostic_pattern.is_none() {
                     self.error_without_place(line);
                 }
@@ -95,7 +99,7 @@ impl Reader<'_> {
             Some(pattern) => pattern.0.is_match(line),
             None => internal_error.is_match(line) && !is_quoted(line),
         };
-        own || (self.speaker == Speaker::Compiler
+        own || (self.origin == Origin::Compiler
             && (output::is_crash_report(line) || is_python_frame()))
     }
 
@@ -124,10 +128,10 @@ impl Reader<'_> {
             return;
         };
         if pattern!(r#"(?:[ '"`]|\xE2\x80\x98)--?[A-Za-z]|^<command.line>"#).is_match(line) {
-            note(&mut self.signs.refusal, line);
+            note(&mut self.classifier.refusal, line);
         } else {
             let found = output::diagnostic(&found);
-            self.signs.report.add(Diagnostic {
+            self.classifier.report.add(Diagnostic {
                 severity: Severity::Error,
                 must_be_named: true,
                 ..found
@@ -167,11 +171,11 @@ fn refuses_option(line: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::process::Ending;
+    use crate::process::ExitStatus;
 
-    fn status(speaker: Speaker, printed: &str) -> String {
-        let finished = Finished::recorded(Ending::Exited(1), printed.as_bytes(), b"");
-        let report = read_build(&ToolchainConfig::default(), speaker, 1, &finished).unwrap();
+    fn status(origin: Origin, printed: &str) -> String {
+        let finished = ProcessOutput::recorded(ExitStatus::Exited(1), printed.as_bytes(), b"");
+        let report = read_build(&ToolchainConfig::default(), origin, 1, &finished).unwrap();
         format!("{:?}", report.status)
     }
 
@@ -206,12 +210,12 @@ mod tests {
             "c.rb:1:in `<main>': undefined method `foo' for nil (NoMethodError)",
         ];
         for report in reports {
-            let found = status(Speaker::Compiler, &format!("{ERROR}{report}"));
+            let found = status(Origin::Compiler, &format!("{ERROR}{report}"));
             assert!(found.starts_with("Crashed"), "{report}: {found}");
             let echoed = format!("{ERROR}{report}\n  ^~~\n 3 | {report}\n");
-            assert_eq!(status(Speaker::Compiler, &echoed), "Rejected", "{report}");
+            assert_eq!(status(Origin::Compiler, &echoed), "Rejected", "{report}");
         }
-        assert_eq!(status(Speaker::Program, "Traceback (most recent call last):"), "Accepted");
+        assert_eq!(status(Origin::Program, "Traceback (most recent call last):"), "Accepted");
     }
 
     #[test]
@@ -234,7 +238,7 @@ mod tests {
             ("a.o: undefined reference to `f'\ncollect2: error: ld returned 1", "LinkFailed"),
         ];
         for (printed, expected) in cases {
-            let found = status(Speaker::Compiler, printed);
+            let found = status(Origin::Compiler, printed);
             assert!(found.starts_with(expected), "{printed}: {found}");
         }
     }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::model::{Diagnostic, Severity};
-use crate::toolchain::output::{self, Signs, note};
+use crate::toolchain::output::{self, OutputClassifier, note};
 use crate::{pattern, text};
 
 #[derive(Deserialize)]
@@ -40,12 +40,12 @@ fn parse(line: &[u8]) -> Option<Message> {
 }
 
 /// The line as rustc would have printed it for people.
-pub fn rendered(line: &[u8]) -> Option<String> {
+pub(super) fn rendered(line: &[u8]) -> Option<String> {
     parse(line)?.rendered
 }
 
 #[derive(Default)]
-pub struct Reader {
+pub(super) struct Reader {
     errors_without_place: Vec<Diagnostic>,
     /// rustc closes with "aborting due to" unless it could not parse its options.
     read_the_source: bool,
@@ -53,37 +53,37 @@ pub struct Reader {
 
 impl Reader {
     /// False for a line that is not one of rustc's messages.
-    pub fn read(&mut self, line: &[u8], signs: &mut Signs) -> bool {
+    pub(super) fn read(&mut self, line: &[u8], classifier: &mut OutputClassifier) -> bool {
         let Some(message) = parse(line) else { return false };
         let said = message.message.as_bytes();
         let own = message.diagnostic(None);
         if message.level.contains("internal compiler error") {
-            note(&mut signs.crash, said);
+            note(&mut classifier.crash, said);
         } else if said.starts_with(b"aborting due to") {
             self.read_the_source = true;
         } else if pattern!(r"^can't find crate for `(std|core)`").is_match(said)
             || (own.line.is_none() && output::is_environment_fault(said))
         {
-            note(&mut signs.broken, said);
+            note(&mut classifier.broken, said);
         } else if said.starts_with(b"linking with") {
             let notes = message.children.iter().flat_map(|child| child.message.lines());
-            notes.for_each(|line| signs.note_other(line.as_bytes()));
-            note(&mut signs.link_failure, said);
+            notes.for_each(|line| classifier.note_other(line.as_bytes()));
+            note(&mut classifier.link_failure, said);
         } else if own.line.is_none() && message.level == "error" {
             self.errors_without_place.push(own);
         } else if message.level != "failure-note" {
-            message.add_with_notes(own, signs);
+            message.add_with_notes(own, classifier);
         }
         true
     }
 
-    pub fn finish(self, signs: &mut Signs) {
+    pub(super) fn finish(self, classifier: &mut OutputClassifier) {
         for error in self.errors_without_place {
             if self.read_the_source {
                 // Only errors about the source have a code.
-                signs.report.add(Diagnostic { must_be_named: error.code.is_empty(), ..error });
+                classifier.report.add(Diagnostic { must_be_named: error.code.is_empty(), ..error });
             } else {
-                note(&mut signs.refusal, error.message.as_bytes());
+                note(&mut classifier.refusal, error.message.as_bytes());
             }
         }
     }
@@ -110,7 +110,7 @@ impl Message {
         }
     }
 
-    fn add_with_notes(&self, own: Diagnostic, signs: &mut Signs) {
+    fn add_with_notes(&self, own: Diagnostic, classifier: &mut OutputClassifier) {
         let labels = self.spans.iter().filter(|span| !span.is_primary).filter_map(|span| {
             let ((file, line), message) = (span.place(), text::one_line(span.label.as_ref()?));
             Some(Diagnostic {
@@ -126,7 +126,7 @@ impl Message {
             .into_iter()
             .chain(labels)
             .chain(children)
-            .for_each(|found| signs.report.add(found));
+            .for_each(|found| classifier.report.add(found));
     }
 }
 

@@ -1,4 +1,5 @@
-//! Reads the link that `fpc -Cn` leaves in `ppas.sh`. It is fpc's own command, with the user's linker.
+//! Reads the link that `fpc -Cn` leaves in `ppas.sh`. It is fpc's own command, with the user's
+//! linker.
 
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use crate::{files, limits, pattern, text};
 
 /// `None` unless the script holds exactly one command. The script is removed, and the linker's own
 /// script renamed, because their text and name hold the compiler's process id.
-pub fn take_script(work: &Path, compile: &Command) -> Option<Command> {
+pub(super) fn take_script(work: &Path, compile: &Command) -> Option<Command> {
     let script = files::read(&work.join("ppas.sh"), limits::CONFIG).ok()?;
     // fpc follows each command with a test of its status.
     let lines: Vec<_> = script.lines().collect();

@@ -7,12 +7,12 @@ use bstr::ByteSlice;
 
 use crate::model::{BuildReport, BuildStatus, Diagnostic, Severity};
 use crate::pattern;
-use crate::process::Finished;
-use crate::toolchain::output::{self, Signs, note};
+use crate::process::ProcessOutput;
+use crate::toolchain::output::{self, OutputClassifier, note};
 
-pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
-    let mut signs = Signs::default();
-    // Set by lines that are the whole story only when nothing else explains them.
+pub(crate) fn read_build(code: i32, finished: &ProcessOutput) -> io::Result<BuildReport> {
+    let mut classifier = OutputClassifier::default();
+    // These lines decide the status only when no other line gives the cause.
     let (mut tool_failed, mut driver_complaint) = (None, None);
     let mut counted_errors = false;
     output::for_each_message(finished, |line| {
@@ -20,9 +20,9 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
         let Some(found) = line.contains_str(": ").then(|| message_line().captures(line)).flatten()
         else {
             if is_crash(line) || (code != 0 && output::is_crash_report(line)) {
-                note(&mut signs.crash, line);
+                note(&mut classifier.crash, line);
             } else if code != 0 {
-                signs.note_other(line);
+                classifier.note_other(line);
             }
             return;
         };
@@ -30,7 +30,7 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
         let message = diagnostic.message.as_bytes();
         match diagnostic.severity {
             _ if is_crash(message) && !message.starts_with(b"User defined") => {
-                note(&mut signs.crash, message)
+                note(&mut classifier.crash, message)
             }
             Severity::Error => match kind_of_error(message, diagnostic.line.is_some()) {
                 Error::OfTheSource => {
@@ -39,32 +39,32 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
                     let is_placed = diagnostic.line.is_some()
                         || pattern!(r"^(Syntax error|Unexpected end of file)").is_match(message);
                     let must_be_named = message.starts_with(b"Can't find unit ") || !is_placed;
-                    signs.report.add(Diagnostic { must_be_named, ..diagnostic })
+                    classifier.report.add(Diagnostic { must_be_named, ..diagnostic })
                 }
                 Error::Summary if message.starts_with(b"There were ") => counted_errors = true,
                 Error::Summary => {}
                 Error::OfTheDriver => note(&mut driver_complaint, message),
-                Error::OfTheOptions => note(&mut signs.refusal, message),
-                Error::OfTheSurroundings => note(&mut signs.broken, &with_mend(message)),
+                Error::OfTheOptions => note(&mut classifier.refusal, message),
+                Error::OfTheEnvironment => note(&mut classifier.broken, &with_hint(message)),
                 Error::OfATool => note(&mut tool_failed, message),
-                Error::OfTheLink => note(&mut signs.link_failure, message),
+                Error::OfTheLink => note(&mut classifier.link_failure, message),
             },
             _ if message.contains_str(" of reading config file") => {}
-            _ => signs.report.add(diagnostic),
+            _ => classifier.report.add(diagnostic),
         }
     })?;
-    if signs.link_failure.is_none() {
-        // A linker that fails without a word was killed.
-        signs.broken =
-            signs.broken.or(tool_failed.map(|what| what + ", and the tool gave no reason"));
-        let explained = signs.report.errors().next().is_some();
-        if !explained && signs.refusal.is_none() && signs.broken.is_none() {
-            signs.crash = signs.crash.or(driver_complaint);
+    if classifier.link_failure.is_none() {
+        // A linker that fails and prints nothing was killed.
+        classifier.broken =
+            classifier.broken.or(tool_failed.map(|what| what + ", and the tool gave no reason"));
+        let explained = classifier.report.errors().next().is_some();
+        if !explained && classifier.refusal.is_none() && classifier.broken.is_none() {
+            classifier.crash = classifier.crash.or(driver_complaint);
         }
     }
     // Under `-Sew` and its like, fpc counts a warning as an error but still prints it as a warning.
-    let only_warned = counted_errors && !signs.report.diagnostics.is_empty();
-    let mut report = signs.conclude(code, code == 1);
+    let only_warned = counted_errors && !classifier.report.diagnostics.is_empty();
+    let mut report = classifier.conclude(code, &[1]);
     if only_warned && matches!(report.status, BuildStatus::Unexplained(_)) {
         report.status = BuildStatus::Rejected;
     }
@@ -77,8 +77,16 @@ fn without_time(line: &[u8]) -> &[u8] {
     &line[time.map_or(0, |time| time.end())..]
 }
 
+/// Finds a stamp such as `FPC 3.2.2 [2023/03/30] for x86_64 - Linux` in a built file.
+pub(crate) fn version_stamp(piece: &[u8]) -> Option<std::ops::Range<usize>> {
+    let date = pattern!(r" \[\d{4}/\d\d/\d\d\] for ").find(piece)?;
+    let version =
+        piece[..date.start()].iter().rev().take(64).take_while(|byte| matches!(byte, b' '..=b'~'));
+    Some(date.start() - version.count()..date.end())
+}
+
 /// The lines that fpc prints for every compile, and that say nothing about it.
-pub fn is_banner(line: &[u8]) -> bool {
+pub(crate) fn is_banner(line: &[u8]) -> bool {
     pattern!(
         r"^(\(\d+\) )?(Free Pascal Compiler|\w+ Pascal Compiler version|Copyright|Target OS:|Closing script )|^Hint: .* of reading config file"
     )
@@ -92,9 +100,9 @@ fn message_line() -> &'static regex::bytes::Regex {
 }
 
 /// A compiler fresh from its checkout finds no RTL, and every test then fails for that one cause.
-fn with_mend(message: &[u8]) -> Vec<u8> {
-    let mend = b"; name this compiler's RTL folder with --opt=-FuDIR or in fpc.cfg";
-    message.split_once_str(" used by ").map_or(message.to_vec(), |(what, _)| [what, mend].concat())
+fn with_hint(message: &[u8]) -> Vec<u8> {
+    let hint = b"; name this compiler's RTL directory with --opt=-FuDIR or in fpc.cfg";
+    message.split_once_str(" used by ").map_or(message.to_vec(), |(what, _)| [what, hint].concat())
 }
 
 fn is_crash(line: &[u8]) -> bool {
@@ -107,14 +115,14 @@ enum Error {
     Summary,
     OfTheDriver,
     OfTheOptions,
-    OfTheSurroundings,
-    /// The linker or assembler failed; whose fault that is, only its own words tell.
+    OfTheEnvironment,
+    /// The linker or assembler failed; whose fault that is, only its output shows.
     OfATool,
     OfTheLink,
 }
 
 fn kind_of_error(message: &[u8], has_place: bool) -> Error {
-    let surroundings = pattern!(
+    let environment = pattern!(
         r#"(?x) ^(?: Can't\ find\ unit\ (?i:system|objpas|fpintres|si_\w+|sysinit\w*)\ used
             | (?:Util|Assembler|Resource\ compiler)\ .*\ not\ found
             | Can't\ (?:call\ the|create\ \w+\ file|Write\ PPU|write\ resource|post\ process)
@@ -135,8 +143,8 @@ fn kind_of_error(message: &[u8], has_place: bool) -> Error {
         Error::Summary
     } else if !has_place && message.contains_str("returned an error exitcode") {
         Error::OfTheDriver
-    } else if surroundings.is_match(message) || (!has_place && starts("Cannot open file")) {
-        Error::OfTheSurroundings
+    } else if environment.is_match(message) || (!has_place && starts("Cannot open file")) {
+        Error::OfTheEnvironment
     } else if !has_place && options.is_match(message) {
         Error::OfTheOptions
     } else if starts("Error while linking") || starts("Error while assembling") {
@@ -151,7 +159,7 @@ fn kind_of_error(message: &[u8], has_place: bool) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::process::Ending;
+    use crate::process::ExitStatus;
 
     #[test]
     fn exit_1_is_told_apart_by_what_was_printed() {
@@ -183,7 +191,8 @@ mod tests {
             (217, "a.pp(1,7) Error: Identifier not found \"x\"".into(), "Crashed"),
         ];
         for (code, printed, expected) in cases {
-            let finished = Finished::recorded(Ending::Exited(code), printed.as_bytes(), b"");
+            let finished =
+                ProcessOutput::recorded(ExitStatus::Exited(code), printed.as_bytes(), b"");
             let status = format!("{:?}", read_build(code, &finished).unwrap().status);
             assert!(status.starts_with(expected), "{printed}: {status}");
         }

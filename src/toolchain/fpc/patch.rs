@@ -1,113 +1,84 @@
 //! Applies `--mode` and `--modeswitch` to a copy of a source, keeping every line where it is.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::ops::Range;
 use std::path::Path;
-use std::str::FromStr;
 
 use bstr::ByteSlice;
 
-use super::plan::joined;
+use super::language;
+use crate::config::{Identifier, Switch};
 use crate::lexer::{self, Kind, Token};
-use crate::model::Syntax;
 use crate::text;
 
 #[derive(Clone, Debug, Default)]
-pub struct Patch {
-    pub mode: Option<Name>,
+pub(crate) struct Patch {
+    pub mode: Option<Identifier>,
     pub switches: Vec<Switch>,
 }
 
-impl fmt::Display for Patch {
-    /// The directives that it stands for.
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.mode.iter().try_for_each(|Name(mode)| write!(f, "{{$mode {mode}}}"))?;
-        self.switches.iter().try_for_each(|switch| switch.fmt(f))
-    }
-}
-
-/// An identifier, so it cannot close the directive that it goes into.
-#[derive(Clone, Debug)]
-pub struct Name(String);
-
-impl FromStr for Name {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Name, &'static str> {
-        let is_name =
-            !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
-        is_name.then(|| Name(name.into())).ok_or("expected a name of letters and digits")
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Switch {
-    name: Name,
-    on: bool,
-}
-
-impl fmt::Display for Switch {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{{$modeswitch {}{}}}", self.name.0, if self.on { '+' } else { '-' })
-    }
-}
-
-impl FromStr for Switch {
-    type Err = &'static str;
-
-    fn from_str(written: &str) -> Result<Switch, &'static str> {
-        let name = written.trim().strip_suffix(['+', '-']).unwrap_or(written.trim());
-        Ok(Switch { name: name.parse()?, on: !written.trim().ends_with('-') })
-    }
-}
-
 #[derive(Debug, Default)]
-pub struct Patched {
+pub(crate) struct Patched {
     /// `None` when the original will do.
     pub source: Option<Vec<u8>>,
     pub options: Vec<OsString>,
 }
 
+/// When the compiler gets a copy of the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Copying {
+    IfChanged,
+    Always,
+}
+
 type Edit = (Range<usize>, Vec<u8>);
 
 impl Patch {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.mode.is_none() && self.switches.is_empty()
     }
 
-    /// `folder` holds the original, and the copy goes on seeing what is in it.
-    pub fn apply(&self, source: &[u8], folder: &Path, always_copy: bool) -> Patched {
-        let syntax = Syntax::pascal();
-        let landmarks = Landmarks::find(lexer::tokens(source, &syntax), source, folder);
+    /// `directory` holds the original, and the copy goes on seeing what is in it.
+    pub(crate) fn apply(&self, source: &[u8], directory: &Path, copying: Copying) -> Patched {
+        let syntax = language::syntax();
+        let found = Directives::find(lexer::tokens(source, &syntax), source, directory);
         let mut edits: Vec<Edit> = Vec::new();
         let mut options = Vec::new();
-        if let Some(Name(mode)) = &self.mode {
-            edits.extend(landmarks.modes.iter().map(|span| {
+        if let Some(Identifier(mode)) = &self.mode {
+            edits.extend(found.modes.iter().map(|span| {
                 let line_breaks = "\n".repeat(source[span.clone()].find_iter("\n").count());
                 (span.clone(), format!("{{$mode {mode}}}{line_breaks}").into_bytes())
             }));
-            options.extend(landmarks.modes.is_empty().then(|| format!("-M{mode}").into()));
+            options.extend(found.modes.is_empty().then(|| format!("-M{mode}").into()));
         }
         if !self.switches.is_empty() {
             let top = source.len() - text::strip_bom(source).len();
-            let mut places: Vec<_> = match landmarks.last_switch {
+            let mut places: Vec<_> = match found.last_switch {
                 Some(end) => vec![end],
                 // Of several, only the compiler knows which one its conditionals leave.
-                None => landmarks.modes.iter().map(|span| span.end).collect(),
+                None => found.modes.iter().map(|span| span.end).collect(),
             };
-            places.extend(places.is_empty().then(|| landmarks.first_comment.unwrap_or(top)));
-            let directives: String = self.switches.iter().map(Switch::to_string).collect();
+            places.extend(places.is_empty().then(|| found.first_comment.unwrap_or(top)));
+            let directives: String = self
+                .switches
+                .iter()
+                .map(|Switch(switch)| format!("{{$modeswitch {switch}}}"))
+                .collect();
             edits.extend(places.into_iter().map(|at| (at..at, directives.clone().into_bytes())));
         }
-        if edits.is_empty() && !always_copy {
+        if edits.is_empty() && copying == Copying::IfChanged {
             return Patched { source: None, options };
         }
-        options.extend(["-Fi", "-Fu", "-Fo", "-Fl"].map(|option| joined(option, folder)));
-        options.extend(landmarks.search_paths);
-        edits.extend(landmarks.unit_files);
+        options.extend(["-Fi", "-Fu", "-Fo", "-Fl"].map(|option| joined(option, directory)));
+        options.extend(found.search_paths);
+        edits.extend(found.unit_files);
         Patched { source: Some(edited(source, edits)), options }
     }
+}
+
+/// An option with a path as its value, such as `-Fulib`.
+pub(super) fn joined(option: &str, path: &Path) -> OsString {
+    [option.as_ref(), path.as_os_str()].into_iter().collect()
 }
 
 fn edited(source: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
@@ -123,7 +94,7 @@ fn edited(source: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
 }
 
 #[derive(Default)]
-struct Landmarks {
+struct Directives {
     modes: Vec<Range<usize>>,
     last_switch: Option<usize>,
     /// Before any code, since fpc ignores a modeswitch that comes too late.
@@ -134,16 +105,17 @@ struct Landmarks {
     unit_files: Vec<Edit>,
 }
 
-impl Landmarks {
+impl Directives {
     fn find<'a>(
         tokens: impl Iterator<Item = Token<'a>>,
         source: &[u8],
-        folder: &Path,
-    ) -> Landmarks {
-        let mut found = Landmarks::default();
+        directory: &Path,
+    ) -> Directives {
+        let mut found = Directives::default();
         let mut previous_code: Option<&[u8]> = None;
-        let beside =
-            |name: &[u8]| folder.join(text::os_string(&name.replace("'", "").replace("\\", "/")));
+        let beside = |name: &[u8]| {
+            directory.join(text::os_string(&name.replace("'", "").replace("\\", "/")))
+        };
         for token in tokens {
             let is_closed = source[token.span.clone()].ends_with_str("}")
                 || source[token.span.clone()].ends_with_str("*)");
@@ -196,7 +168,7 @@ mod tests {
             switches: switches.iter().map(|switch| switch.parse().unwrap()).collect(),
         };
         patch
-            .apply(source.as_bytes(), Path::new("suite"), false)
+            .apply(source.as_bytes(), Path::new("suite"), Copying::IfChanged)
             .source
             .map(|s| String::from_utf8(s).unwrap())
     }
@@ -232,7 +204,7 @@ mod tests {
             source in r"(\{\$mode objfpc\}|\{\$MODE\r?\nfpc\}|\{\$modeswitch x\}|\{ c\n\}|\(\* \{\$mode no\} \*\)|'\{\$mode no\}'|// \{\$mode no\}\n|begin |;|\r?\n){0,16}",
         ) {
             let result = patched(Some("objfpc"), &["added"], &source).unwrap();
-            let syntax = Syntax::pascal();
+            let syntax = language::syntax();
             let rest = |text: &str| -> Vec<_> {
                 let tokens = lexer::tokens(text.as_bytes(), &syntax).filter(|t| t.kind != Kind::Directive);
                 tokens.map(|token| (token.line, token.body.to_vec())).collect()

@@ -6,14 +6,13 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::starts_with;
 use crate::model::Target;
 use crate::process::{self, Cancel, Command};
 use crate::text;
 
 /// The last of each selecting option.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Selectors {
+pub(super) struct Selectors {
     pub processor: Option<OsString>,
     pub system: Option<OsString>,
     /// `-V` and `-Xp`, which only the driver reads.
@@ -21,7 +20,7 @@ pub struct Selectors {
 }
 
 impl Selectors {
-    pub fn of(options: &[OsString]) -> Selectors {
+    pub(super) fn of(options: &[OsString]) -> Selectors {
         let last = |prefix: &str| {
             options.iter().rfind(|o| starts_with(o, prefix) && o.len() > prefix.len()).cloned()
         };
@@ -30,35 +29,42 @@ impl Selectors {
     }
 
     /// The compiler that `driver` would call. `None` if it is no driver, or has no such compiler.
-    pub fn compiler_behind(&self, driver: &Path, cwd: &Path, cancel: &Cancel) -> Option<PathBuf> {
+    pub(super) fn compiler_behind(
+        &self,
+        driver: &Path,
+        cwd: &Path,
+        cancel: &Cancel,
+    ) -> Option<PathBuf> {
         let command = Command::new(driver, cwd).args(&self.for_driver).args(&self.processor);
-        let answer = process::ask(&command.arg("-PB"), cancel).ok()?;
+        let answer = process::capture_stdout(&command.arg("-PB"), cancel).ok()?;
         which::which_in(text::os_string(&answer), std::env::var_os("PATH"), cwd).ok()
     }
 
     /// Asks `compiler`, a command without arguments. It answers for its own processor even
     /// under a `-P` that it will refuse, so what the options name wins.
-    pub fn ask_target(
+    pub(super) fn query_target(
         &self,
         compiler: &Command,
         for_driver: &[OsString],
         cancel: &Cancel,
     ) -> Result<Target, String> {
-        let ask = |option: &str| {
+        let capture_stdout = |option: &str| {
             let command =
                 compiler.clone().args(for_driver).args(&self.processor).args(&self.system);
-            let answer = text::printable(process::ask(&command.arg(option), cancel)?);
+            let answer = text::printable(process::capture_stdout(&command.arg(option), cancel)?);
             let word = answer.lines().last().filter(|line| !line.is_empty() && !line.contains(' '));
             let unhelpful =
                 || format!("`{} {option}` did not name its target", compiler.program.display());
             word.map(str::to_lowercase).ok_or_else(unhelpful)
         };
-        let (os, (cpu, version)) =
-            rayon::join(|| ask("-iTO"), || rayon::join(|| ask("-iTP"), || ask("-iV")));
+        let (os, (cpu, version)) = rayon::join(
+            || capture_stdout("-iTO"),
+            || rayon::join(|| capture_stdout("-iTP"), || capture_stdout("-iV")),
+        );
         Ok(self.applied_to(Target { os: os?, cpu: cpu?, version: version.unwrap_or_default() }))
     }
 
-    pub fn applied_to(&self, target: Target) -> Target {
+    pub(super) fn applied_to(&self, target: Target) -> Target {
         let value = |option: &OsStr| text::one_line(&option.as_encoded_bytes()[2..]).to_lowercase();
         Target {
             os: self.system.as_deref().map_or(target.os, value),
@@ -70,7 +76,11 @@ impl Selectors {
 
 /// A compiler to call, and what it builds for.
 #[derive(Clone)]
-pub struct Selected {
+pub(super) struct Selected {
     pub program: PathBuf,
     pub target: Target,
+}
+
+pub(super) fn starts_with(option: &OsStr, prefix: &str) -> bool {
+    option.as_encoded_bytes().starts_with(prefix.as_bytes())
 }

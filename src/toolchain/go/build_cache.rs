@@ -13,23 +13,23 @@ const CACHES_KEPT: usize = 4;
 const MAY_BE_IN_USE: Duration = Duration::from_secs(60 * 60);
 const LAST_USED: &str = "testtool-last-used";
 
-pub struct BuildCache {
-    pub folder: PathBuf,
+pub(super) struct BuildCache {
+    pub directory: PathBuf,
     /// Nothing has been compiled into it yet.
     pub is_empty: bool,
 }
 
 impl BuildCache {
-    /// It lies inside Go's own cache folder, so that projects share it.
-    pub fn open(go_cache: &Path, compiler_digest: &str) -> std::io::Result<BuildCache> {
-        let folder = go_cache.join("testtool").join(&compiler_digest[..16]);
-        let is_empty = !folder.join("README").exists();
-        fs_err::create_dir_all(&folder)?;
-        fs_err::write(folder.join(LAST_USED), "\n")?;
+    /// It is inside Go's own cache directory, so that projects share it.
+    pub(super) fn open(go_cache: &Path, compiler_digest: &str) -> std::io::Result<BuildCache> {
+        let directory = go_cache.join("testtool").join(&compiler_digest[..16]);
+        let is_empty = !directory.join("README").exists();
+        fs_err::create_dir_all(&directory)?;
+        fs_err::write(directory.join(LAST_USED), "\n")?;
         if is_empty {
-            remove_oldest(files::folder_of(&folder));
+            remove_oldest(files::directory_of(&directory));
         }
-        Ok(BuildCache { folder, is_empty })
+        Ok(BuildCache { directory, is_empty })
     }
 }
 

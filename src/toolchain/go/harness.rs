@@ -1,4 +1,5 @@
-//! Reads the results of test functions: the events of `go test -json`, or the text of `mvm test -v`.
+//! Reads the results of test functions: the events of `go test -json`, or the text of `mvm test
+//! -v`.
 
 use std::collections::HashMap;
 use std::io;
@@ -6,17 +7,17 @@ use std::io;
 use bstr::ByteSlice;
 use serde::Deserialize;
 
-use crate::model::{HarnessReport, PartReport, PartStatus};
-use crate::process::{Capture, Finished};
+use crate::model::{HarnessReport, SubtestReport, SubtestStatus};
+use crate::process::{Capture, ProcessOutput};
 use crate::{limits, pattern, text};
 
-pub fn read(finished: &Finished) -> io::Result<HarnessReport> {
+pub(crate) fn read(finished: &ProcessOutput) -> io::Result<HarnessReport> {
     let mut reader = Reader::default();
     finished.for_each_line(|line| reader.line(line))?;
     Ok(reader.finish())
 }
 
-pub fn read_json(finished: &Finished) -> io::Result<HarnessReport> {
+pub(crate) fn read_json(finished: &ProcessOutput) -> io::Result<HarnessReport> {
     let (mut reader, mut transcript) = (Reader::default(), Capture::default());
     finished.for_each_line(|line| match Event::parse(line) {
         Some(event) => {
@@ -39,7 +40,7 @@ pub(super) struct Event {
 }
 
 impl Event {
-    pub fn parse(line: &[u8]) -> Option<Event> {
+    pub(super) fn parse(line: &[u8]) -> Option<Event> {
         line.starts_with(b"{\"").then(|| serde_json::from_slice(line).ok())?
     }
 }
@@ -57,8 +58,9 @@ struct Reader {
 
 impl Reader {
     fn finish(mut self) -> HarnessReport {
-        for part in self.report.parts.iter_mut().filter(|part| part.message.is_empty()) {
-            part.message = explanation(part);
+        for subtest in self.report.subtests.iter_mut().filter(|subtest| subtest.message.is_empty())
+        {
+            subtest.message = explanation(subtest);
         }
         self.report.completed &= !self.overflowed;
         self.report
@@ -69,9 +71,9 @@ impl Reader {
         let test = test.filter(|name| !(name.starts_with("Benchmark") && action == "run"));
         match (action.as_str(), test.as_deref().map(str::as_bytes)) {
             ("run", Some(name)) => self.current = self.start(name),
-            ("pass", Some(name)) => self.end(name, PartStatus::Passed),
-            ("skip", Some(name)) => self.end(name, PartStatus::Skipped),
-            ("fail", Some(name)) => self.end(name, PartStatus::Failed),
+            ("pass", Some(name)) => self.end(name, SubtestStatus::Passed),
+            ("skip", Some(name)) => self.end(name, SubtestStatus::Skipped),
+            ("fail", Some(name)) => self.end(name, SubtestStatus::Failed),
             ("output", name) => {
                 self.partial_line.extend(output.as_bytes());
                 if self.partial_line.ends_with(b"\n") || self.partial_line.len() > 4096 {
@@ -101,9 +103,9 @@ impl Reader {
                 if event == b"RUN" { self.start(name) } else { self.indices.get(name).copied() };
         } else if let Some((_, [word, name])) = result.map(|found| found.extract()) {
             let status = match word {
-                b"PASS" => PartStatus::Passed,
-                b"SKIP" => PartStatus::Skipped,
-                _ => PartStatus::Failed,
+                b"PASS" => SubtestStatus::Passed,
+                b"SKIP" => SubtestStatus::Skipped,
+                _ => SubtestStatus::Failed,
             };
             self.end(name, status);
         } else if !self.figures(line) {
@@ -112,12 +114,14 @@ impl Reader {
     }
 
     /// A pass counts only for a test that was seen to start, and never undoes a failure.
-    fn end(&mut self, name: &[u8], status: PartStatus) {
+    fn end(&mut self, name: &[u8], status: SubtestStatus) {
         let started = self.indices.get(name).copied();
         self.current =
-            started.or_else(|| (status == PartStatus::Failed).then(|| self.start(name))?);
-        if let Some(part) = self.part().filter(|part| part.status != PartStatus::Failed) {
-            part.status = status;
+            started.or_else(|| (status == SubtestStatus::Failed).then(|| self.start(name))?);
+        if let Some(subtest) =
+            self.subtest().filter(|subtest| subtest.status != SubtestStatus::Failed)
+        {
+            subtest.status = status;
         }
     }
 
@@ -128,9 +132,11 @@ impl Reader {
             return false;
         };
         self.current = self.start(name);
-        if let Some(part) = self.part().filter(|part| part.status != PartStatus::Failed) {
-            part.status = PartStatus::Passed;
-            part.message = text::brief(bstr::join(" ", figures.fields()));
+        if let Some(subtest) =
+            self.subtest().filter(|subtest| subtest.status != SubtestStatus::Failed)
+        {
+            subtest.status = SubtestStatus::Passed;
+            subtest.message = text::brief(bstr::join(" ", figures.fields()));
         }
         self.current = None;
         true
@@ -139,45 +145,47 @@ impl Reader {
     fn other(&mut self, line: &[u8]) {
         if matches!(line, b"PASS" | b"FAIL") {
             (self.report.completed, self.current) = (true, None);
-        } else if let Some(part) = self.part() {
-            part.add_output(line);
+        } else if let Some(subtest) = self.subtest() {
+            subtest.add_output(line);
         }
     }
 
-    fn part(&mut self) -> Option<&mut PartReport> {
-        self.report.parts.get_mut(self.current?)
+    fn subtest(&mut self) -> Option<&mut SubtestReport> {
+        self.report.subtests.get_mut(self.current?)
     }
 
     fn start(&mut self, name: &[u8]) -> Option<usize> {
         // Whatever was printed before, the harness has not finished.
         self.report.completed = false;
         if let Some(&index) = self.indices.get(name) {
-            let status = &mut self.report.parts[index].status;
-            *status = if *status == PartStatus::Failed {
-                PartStatus::Failed
+            let status = &mut self.report.subtests[index].status;
+            *status = if *status == SubtestStatus::Failed {
+                SubtestStatus::Failed
             } else {
-                PartStatus::Started
+                SubtestStatus::Started
             };
             return Some(index);
-        } else if self.report.parts.len() == limits::ITEMS_PER_STEP {
+        } else if self.report.subtests.len() == limits::ITEMS_PER_STEP {
             self.overflowed = true;
             return None;
         }
-        self.indices.insert(name.to_vec(), self.report.parts.len());
-        self.report.parts.push(PartReport { name: text::brief(name), ..PartReport::default() });
-        Some(self.report.parts.len() - 1)
+        self.indices.insert(name.to_vec(), self.report.subtests.len());
+        self.report
+            .subtests
+            .push(SubtestReport { name: text::brief(name), ..SubtestReport::default() });
+        Some(self.report.subtests.len() - 1)
     }
 }
 
 /// A test's last message, without the position, which mvm gets wrong.
-fn explanation(part: &PartReport) -> String {
+fn explanation(subtest: &SubtestReport) -> String {
     let messages =
-        pattern!(r"(?m)^(?: +\S+\.go:\d+: (.*)|(panic: .*))").captures_iter(&part.output);
+        pattern!(r"(?m)^(?: +\S+\.go:\d+: (.*)|(panic: .*))").captures_iter(&subtest.output);
     let message = messages.last().and_then(|found| found.get(1).or(found.get(2)));
-    match (part.status, message) {
-        (PartStatus::Passed, _) => String::new(),
+    match (subtest.status, message) {
+        (SubtestStatus::Passed, _) => String::new(),
         (_, Some(message)) => text::brief(message.as_bytes()),
-        _ if part.output.starts_with(b"got:") => "the example printed something else".into(),
+        _ if subtest.output.starts_with(b"got:") => "the example printed something else".into(),
         _ => String::new(),
     }
 }

@@ -6,24 +6,24 @@ use bstr::ByteSlice;
 
 use super::harness::Event;
 use crate::model::{BuildReport, BuildStatus, Diagnostic, Severity, Target};
-use crate::process::Finished;
-use crate::toolchain::output::{self, Signs, note};
-use crate::toolchain::tool;
+use crate::process::ProcessOutput;
+use crate::toolchain::output::{self, OutputClassifier, note};
+use crate::toolchain::target;
 use crate::{pattern, text};
 
 /// Both answer `version` with a line that ends in `linux/amd64` or the like.
-pub fn read_version(answer: &str) -> Option<Target> {
+pub(crate) fn read_version(answer: &str) -> Option<Target> {
     let (version, system) = answer.rsplit_once(' ')?;
     let (os, cpu) = system.split_once('/')?;
     Some(Target {
         version: version.trim_start_matches("go version go").into(),
-        ..tool::target(os, cpu)
+        ..target::named(os, cpu)
     })
 }
 
 /// mvm exits 1 for a compile error, a panic and `os.Exit(1)` alike. It stops at the first
 /// compile error, which is then the first thing that it prints.
-pub fn read_mvm(code: i32, finished: &Finished) -> BuildReport {
+pub(crate) fn read_mvm(code: i32, finished: &ProcessOutput) -> BuildReport {
     let mut report = BuildReport::default();
     // `mvm test` has one stream for both.
     let printed = [&finished.stderr, &finished.stdout].map(|stream| stream.start());
@@ -69,7 +69,7 @@ pub fn read_mvm(code: i32, finished: &Finished) -> BuildReport {
 
 /// As mvm's own harness has it: trimmed. A comment in an echoed line is the test's own text,
 /// so it is left out.
-pub fn mvm_error_text(finished: &Finished) -> Vec<u8> {
+pub(crate) fn mvm_error_text(finished: &ProcessOutput) -> Vec<u8> {
     let excerpt = finished.stderr.excerpt();
     let lines = excerpt.lines().map(|line| match line.find("//").or(line.find("/*")) {
         Some(comment) if output::is_echoed_source(line) => &line[..comment],
@@ -78,28 +78,28 @@ pub fn mvm_error_text(finished: &Finished) -> Vec<u8> {
     bstr::join("\n", lines).trim_ascii().to_vec()
 }
 
-pub fn read_go(code: i32, finished: &Finished) -> io::Result<BuildReport> {
-    let mut signs = Signs::default();
+pub(crate) fn read_go(code: i32, finished: &ProcessOutput) -> io::Result<BuildReport> {
+    let mut classifier = OutputClassifier::default();
     let error = pattern!(r"^(?:vet: )?(?<file>\S.*?\.go):(?<line>\d+)(?::\d+)?: (?<message>.*)");
     let mut read = |line: &[u8]| {
         if pattern!(r"(^|: )internal compiler error").is_match(line)
             || output::is_crash_report(line)
         {
-            note(&mut signs.crash, line);
+            note(&mut classifier.crash, line);
         } else if line.starts_with(b"flag provided but not defined")
             || line.starts_with(b"invalid value ")
         {
-            note(&mut signs.refusal, line);
+            note(&mut classifier.refusal, line);
         } else if let Some(found) = error.captures(line) {
             if &found["message"] != b"too many errors" {
                 let mut diagnostic = output::diagnostic(&found);
                 if code == 0 {
                     diagnostic.severity = Severity::Note;
                 }
-                signs.report.add(diagnostic);
+                classifier.report.add(diagnostic);
             }
         } else if !line.starts_with(b"# ") {
-            signs.note_other(line);
+            classifier.note_other(line);
         }
     };
     // Of the events of `go test -json`, only `build-output` is the compiler's.
@@ -111,5 +111,5 @@ pub fn read_go(code: i32, finished: &Finished) -> io::Result<BuildReport> {
         None => read(line),
     })?;
     // Before 1.20 a compile error was exit 2.
-    Ok(signs.conclude(code, matches!(code, 1 | 2)))
+    Ok(classifier.conclude(code, &[1, 2]))
 }

@@ -1,21 +1,35 @@
 //! Mettle: built programs, `@test` functions and traced functions.
 
-pub mod output;
+pub(crate) mod language;
+pub(crate) mod output;
 
-use super::{NoPlan, Request, Tool, Toolchain, tool};
-use crate::model::{BuildReport, BuildStatus, Form, HarnessReport, Plan, Role, Trace, Work};
-use crate::pattern;
-use crate::process::{Command, Finished};
 use std::io;
 use std::path::PathBuf;
 
-pub struct Mettle {
+use super::{Descriptor, NoPlan, Request, Tool, Toolchain, is_named, target};
+use crate::model::{BuildReport, BuildStatus, HarnessReport, Plan, Role, SourceKind, Trace, Work};
+use crate::pattern;
+use crate::process::{Command, ProcessOutput};
+
+pub(crate) const TOOLCHAINS: &[Descriptor] = &[Descriptor {
+    name: "mettle",
+    help: "The Mettle compiler [default: mettle]",
+    install: "build it from github.com/suidvandiewereld/Mettle or give --mettle=PATH",
+    language: language::language,
+    open: |program, setup| Ok(Box::new(Mettle::open(Tool::new("mettle", program, setup)?)?)),
+    recognises: |program, _| is_named(program, "mettle"),
+    compiler_behind: None,
+    dialect: None,
+    samples: &[("mettle/hello.mettle", include_str!("samples/hello.mettle"))],
+}];
+
+struct Mettle {
     tool: Tool,
 }
 
 impl Mettle {
     pub(super) fn open(mut tool: Tool) -> Result<Mettle, String> {
-        let target = output::read_version(&tool.ask(&["--version"])?);
+        let target = output::read_version(&tool.capture_stdout(&["--version"])?);
         tool.identity.target =
             target.ok_or("its --version does not name a version and a target")?;
         Ok(Mettle { tool })
@@ -23,8 +37,9 @@ impl Mettle {
 
     /// The places where Mettle looks for `stdlib` or `runtime`.
     fn homes_of(&self, name: &str) -> [PathBuf; 3] {
-        let folder = crate::files::folder_of(&self.tool.real_path);
-        [crate::files::folder_of(folder), folder, &self.tool.root].map(|home| home.join(name))
+        let directory = crate::files::directory_of(&self.tool.real_path);
+        [crate::files::directory_of(directory), directory, &self.tool.root]
+            .map(|home| home.join(name))
     }
 
     fn command(&self) -> Command {
@@ -61,9 +76,9 @@ impl Toolchain for Mettle {
             return Ok(plan);
         }
         // Named here, because Mettle derives the object's name by replacing an extension.
-        let suffix = tool::executable_suffix(&self.tool.identity.target.os);
-        let links =
-            job.case.form == Form::Program && (spec.run().is_some() || !spec.binary.is_empty());
+        let suffix = target::executable_suffix(&self.tool.identity.target.os);
+        let links = job.case.kind == SourceKind::Program
+            && (spec.run().is_some() || !spec.binary.is_empty());
         let product =
             request.work.join(if links { format!("program{suffix}") } else { "program.o".into() });
         // The source comes first, or an unknown option would be taken for it.
@@ -76,27 +91,32 @@ impl Toolchain for Mettle {
             request,
             &mut plan,
             Role::Run,
-            Command::new(&product, job.case.folder()),
+            Command::new(&product, job.case.directory()),
         );
         plan.products.push(product);
         Ok(plan)
     }
 
-    fn read_build(&self, _: &Request, code: i32, finished: &Finished) -> io::Result<BuildReport> {
+    fn read_build(
+        &self,
+        _: &Request,
+        code: i32,
+        finished: &ProcessOutput,
+    ) -> io::Result<BuildReport> {
         let mut report = output::read_build(code, finished)?;
         if report.errors().any(|error| error.code == "E0006" && error.message.contains("std/"))
             && !self.homes_of("stdlib").iter().any(|home| home.is_dir())
         {
-            report.status = BuildStatus::Broken("mettle has no stdlib folder beside it".into());
+            report.status = BuildStatus::Broken("mettle has no stdlib directory beside it".into());
         }
         Ok(report)
     }
 
-    fn read_harness(&self, finished: &Finished) -> io::Result<HarnessReport> {
+    fn read_harness(&self, finished: &ProcessOutput) -> io::Result<HarnessReport> {
         output::read_tests(finished)
     }
 
-    fn read_trace(&self, trace: &Trace, finished: &Finished) -> Result<String, String> {
+    fn read_trace(&self, trace: &Trace, finished: &ProcessOutput) -> Result<String, String> {
         output::read_trace(trace, finished)
     }
 }

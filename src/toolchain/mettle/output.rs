@@ -8,11 +8,11 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 
 use crate::model::{
-    BuildReport, Diagnostic, HarnessReport, PartReport, PartStatus, Severity, Target, Trace,
+    BuildReport, Diagnostic, HarnessReport, Severity, SubtestReport, SubtestStatus, Target, Trace,
 };
-use crate::process::Finished;
-use crate::toolchain::output::{self, Signs, note};
-use crate::toolchain::tool;
+use crate::process::ProcessOutput;
+use crate::toolchain::output::{self, OutputClassifier, note};
+use crate::toolchain::target;
 use crate::{limits, pattern, text};
 
 /// One line of `--error-format=json`.
@@ -26,43 +26,43 @@ struct JsonDiagnostic {
     line: Option<u32>,
 }
 
-pub fn read_version(answer: &str) -> Option<Target> {
+pub(crate) fn read_version(answer: &str) -> Option<Target> {
     let field = |prefix| answer.lines().find_map(|line| line.strip_prefix(prefix));
     let (cpu, os) = field("target: ")?.split(' ').next()?.split_once('-')?;
     Some(Target {
         version: field("mettle ")?.trim_start_matches('v').into(),
-        ..tool::target(os, cpu)
+        ..target::named(os, cpu)
     })
 }
 
-pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
-    let mut signs = Signs::default();
+pub(crate) fn read_build(code: i32, finished: &ProcessOutput) -> io::Result<BuildReport> {
+    let mut classifier = OutputClassifier::default();
     let mut link_step_failed = None;
     output::for_each_message(finished, |line| {
         if line.starts_with(b"Mettle internal compiler error") || output::is_crash_report(line) {
-            note(&mut signs.crash, line);
+            note(&mut classifier.crash, line);
         } else if line.starts_with(b"verify: MISCOMPILE CAUGHT") {
-            note(&mut signs.miscompile, line);
+            note(&mut classifier.miscompile, line);
         } else if let Some(complaint) = line.strip_prefix(b"Error: ") {
             match complaint {
                 _ if complaint.contains_str("failed to produce") => {
                     note(&mut link_step_failed, complaint)
                 }
-                _ if complaint.starts_with(b"Could not") => note(&mut signs.broken, complaint),
-                _ => note(&mut signs.refusal, complaint),
+                _ if complaint.starts_with(b"Could not") => note(&mut classifier.broken, complaint),
+                _ => note(&mut classifier.refusal, complaint),
             }
         } else if let Some(found) = headline().captures(line) {
             if !found["message"].starts_with(b"could not compile") {
-                signs.report.add(output::diagnostic(&found));
+                classifier.report.add(output::diagnostic(&found));
             }
         } else if let Some((file, number)) = place(line) {
             if let Some(last) =
-                signs.report.diagnostics.last_mut().filter(|last| last.line.is_none())
+                classifier.report.diagnostics.last_mut().filter(|last| last.line.is_none())
             {
                 (last.file, last.line) = (text::one_line(file), number);
             }
         } else if let Ok(json) = serde_json::from_slice::<JsonDiagnostic>(line) {
-            signs.report.add(Diagnostic {
+            classifier.report.add(Diagnostic {
                 severity: Severity::parse(json.severity.as_bytes()).unwrap_or_default(),
                 file: text::one_line(json.file.unwrap_or_default()),
                 line: json.line,
@@ -71,13 +71,13 @@ pub fn read_build(code: i32, finished: &Finished) -> io::Result<BuildReport> {
                 must_be_named: false,
             });
         } else {
-            signs.note_other(line);
+            classifier.note_other(line);
         }
     })?;
-    if signs.link_failure.is_none() {
-        signs.broken = signs.broken.or(link_step_failed);
+    if classifier.link_failure.is_none() {
+        classifier.broken = classifier.broken.or(link_step_failed);
     }
-    Ok(signs.conclude(code, code == 1))
+    Ok(classifier.conclude(code, &[1]))
 }
 
 fn headline() -> &'static regex::bytes::Regex {
@@ -90,7 +90,7 @@ fn place(line: &[u8]) -> Option<(&[u8], Option<u32>)> {
 }
 
 /// Results are on standard output and their details on standard error, joined by name.
-pub fn read_tests(finished: &Finished) -> io::Result<HarnessReport> {
+pub(crate) fn read_tests(finished: &ProcessOutput) -> io::Result<HarnessReport> {
     let mut report = HarnessReport::default();
     finished.stdout.for_each_line(|line| {
         let line = output::without_colours(line);
@@ -100,20 +100,25 @@ pub fn read_tests(finished: &Finished) -> io::Result<HarnessReport> {
             return;
         };
         let status = match &found[2] {
-            b"ok" => PartStatus::Passed,
-            b"FAILED" => PartStatus::Failed,
-            b"skipped" => PartStatus::Skipped,
-            _ => PartStatus::Started,
+            b"ok" => SubtestStatus::Passed,
+            b"FAILED" => SubtestStatus::Failed,
+            b"skipped" => SubtestStatus::Skipped,
+            _ => SubtestStatus::Started,
         };
         let message = found.get(3).map(|why| text::brief(why.as_bytes())).unwrap_or_default();
-        if report.parts.len() < limits::ITEMS_PER_STEP {
+        if report.subtests.len() < limits::ITEMS_PER_STEP {
             let name = text::one_line(&found[1]);
-            report.parts.push(PartReport { name, status, message, ..PartReport::default() });
+            report.subtests.push(SubtestReport {
+                name,
+                status,
+                message,
+                ..SubtestReport::default()
+            });
         }
     })?;
 
     let indices: HashMap<_, _> =
-        report.parts.iter().map(|part| part.name.clone()).zip(0..).collect();
+        report.subtests.iter().map(|subtest| subtest.name.clone()).zip(0..).collect();
     // The test that the current block of standard error is about, and whether it is a leak.
     let mut about: Option<(usize, bool)> = None;
     finished.stderr.for_each_line(|line| {
@@ -125,32 +130,32 @@ pub fn read_tests(finished: &Finished) -> io::Result<HarnessReport> {
                 named.filter(|named| named.get(2).is_some() || &found["severity"] == b"error");
             about = named.and_then(|named| {
                 let index: usize = *indices.get(&text::one_line(&named[1]))?;
-                let part = &mut report.parts[index];
+                let subtest = &mut report.subtests[index];
                 match named.get(2).and_then(|bytes| output::number(bytes.as_bytes())) {
-                    Some(bytes) => part.leaks.push((bytes, None)),
-                    None => part.message = text::brief(&found["message"]),
+                    Some(bytes) => subtest.leaks.push((bytes, None)),
+                    None => subtest.message = text::brief(&found["message"]),
                 }
                 Some((index, named.get(2).is_some()))
             });
         }
         let Some((index, is_leak)) = about else { return };
-        let part = &mut report.parts[index];
-        match (place(&line), part.leaks.last_mut().filter(|_| is_leak)) {
+        let subtest = &mut report.subtests[index];
+        match (place(&line), subtest.leaks.last_mut().filter(|_| is_leak)) {
             (Some((_, number)), Some(leak)) => leak.1 = number,
-            (Some((_, number)), None) => part.line = number,
+            (Some((_, number)), None) => subtest.line = number,
             (None, Some(_)) => {}
             (None, None) => {
                 if let Some(values) = pattern!(r"^ *\| *\^+ (.+)").captures(&line) {
-                    part.message = format!("assertion failed: {}", text::brief(&values[1]));
+                    subtest.message = format!("assertion failed: {}", text::brief(&values[1]));
                 }
             }
         }
-        part.add_output(&line);
+        subtest.add_output(&line);
     })?;
     Ok(report)
 }
 
-pub fn read_trace(trace: &Trace, finished: &Finished) -> Result<String, String> {
+pub(crate) fn read_trace(trace: &Trace, finished: &ProcessOutput) -> Result<String, String> {
     let (mut first, mut last) = (None, Vec::new());
     let read = finished.stdout.for_each_line(|line| {
         if !line.trim_ascii().is_empty() {
@@ -163,7 +168,7 @@ pub fn read_trace(trace: &Trace, finished: &Finished) -> Result<String, String> 
         first.as_deref().and_then(|first| pattern!(r"^trace: ([^(]+)\((.*)\)").captures(first))
     else {
         let said = finished.stderr.start().lines().find(|line| line.starts_with(b"error"));
-        return Err(said.map_or(format!("mettle {}", finished.ending), text::brief));
+        return Err(said.map_or(format!("mettle {}", finished.exit_status), text::brief));
     };
     // A name that does not exist falls back to one that ends with it, and extra values are ignored.
     let takes = call[2].split_str("=").skip(1).filter(|value| !value.starts_with(b"<")).count();

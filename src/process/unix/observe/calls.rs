@@ -1,4 +1,5 @@
-//! Says what each system call means for the cache, and reads its arguments from the stopped process.
+//! Says what each system call means for the cache, and reads its arguments from the stopped
+//! process.
 
 use std::ffi::{OsStr, c_int, c_long};
 use std::os::unix::ffi::OsStrExt;
@@ -9,16 +10,17 @@ use bstr::ByteSlice;
 use crate::process::{Observation, Observer};
 
 /// `AUDIT_ARCH_*`. A 32-bit program has other call numbers, so it cannot be understood.
-pub const NATIVE_ABI: u32 = if cfg!(target_arch = "x86_64") { 0xC000_003E } else { 0xC000_00B7 };
+pub(super) const NATIVE_ABI: u32 =
+    if cfg!(target_arch = "x86_64") { 0xC000_003E } else { 0xC000_00B7 };
 /// Calls from this number on are newer than the table below, or belong to the x32 ABI.
-pub const FIRST_UNKNOWN_CALL: c_long = 463;
+pub(super) const FIRST_UNKNOWN_CALL: c_long = 463;
 /// These have the same number on every processor.
 const FCHMODAT2: c_long = 452;
 const MOUNT_CALLS: std::ops::RangeInclusive<c_long> = 428..=433;
 
 /// Which arguments hold a path.
 #[derive(Clone, Copy)]
-pub enum PathArgument {
+pub(super) enum PathArgument {
     /// This one, from the working directory.
     Plain(usize),
     /// This one is a directory's descriptor, and the next a path from there.
@@ -26,7 +28,7 @@ pub enum PathArgument {
 }
 
 #[derive(Clone, Copy)]
-pub enum Meaning {
+pub(super) enum Meaning {
     Lookup(PathArgument),
     /// The flags follow the path.
     Open(PathArgument),
@@ -48,7 +50,7 @@ pub enum Meaning {
 
 /// `None` for a call that touches nothing outside the process tree and its open descriptors.
 #[allow(non_upper_case_globals, reason = "libc names the calls so")]
-pub fn meaning(number: c_long) -> Option<Meaning> {
+pub(super) fn meaning(number: c_long) -> Option<Meaning> {
     use Meaning::*;
     use PathArgument::{At, Plain};
     use libc::*;
@@ -77,7 +79,7 @@ pub fn meaning(number: c_long) -> Option<Meaning> {
         SYS_clone => Clone,
         SYS_clone3 => Clone3,
         SYS_ptrace => Trace,
-        // A link that the step makes could lead from the worker's folder to anywhere.
+        // A link that the step makes could lead from the worker's directory to anywhere.
         SYS_symlinkat | SYS_bind | SYS_io_uring_setup | SYS_open_by_handle_at | SYS_seccomp => {
             Opaque
         }
@@ -117,7 +119,7 @@ struct Call {
 }
 
 /// Reports the call at which `process` has stopped.
-pub fn report(process: c_int, observer: Observer) {
+pub(super) fn report(process: c_int, observer: Observer) {
     const PTRACE_GET_SYSCALL_INFO: c_long = 0x420E;
     let mut call = Call::default();
     // SAFETY: the kernel writes at most the given size, and any bytes are a valid `Call`.
@@ -138,7 +140,7 @@ pub fn report(process: c_int, observer: Observer) {
 }
 
 /// The kernel loads a program and its dynamic linker without a system call of theirs.
-pub fn mapped_files(process: c_int, observer: Observer) {
+pub(super) fn mapped_files(process: c_int, observer: Observer) {
     let Ok(maps) = std::fs::read(format!("/proc/{process}/maps")) else {
         return observer(Observation::Opaque);
     };
@@ -210,7 +212,8 @@ impl Stopped {
         (flags & libc::CLONE_NEWNS as u64 == 0).then_some(())
     }
 
-    /// `Some(None)` when the call is about an open descriptor, which was reported when it was opened.
+    /// `Some(None)` when the call is about an open descriptor, which was reported when it was
+    /// opened.
     fn path(&self, argument: PathArgument) -> Option<Option<PathBuf>> {
         let (directory, address) = match argument {
             PathArgument::Plain(index) => (libc::AT_FDCWD as u64, self.args[index]),

@@ -16,7 +16,7 @@ const FOURTH_ARGUMENT: u32 = 16 + 3 * 8;
 /// because ptrace's options can be set only at the stop that follows it.
 const OUR_EXEC: u32 = 0x7E57_7001;
 
-pub fn filter() -> &'static [sock_filter] {
+pub(crate) fn filter() -> &'static [sock_filter] {
     static FILTER: LazyLock<Vec<sock_filter>> = LazyLock::new(|| {
         let instruction = |code: u32, k, jt, jf| sock_filter { code: code as u16, jt, jf, k };
         let load = |offset| instruction(BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
@@ -49,7 +49,7 @@ pub fn filter() -> &'static [sock_filter] {
 ///
 /// # Safety
 /// The pointers must be valid for `execve`. It is async-signal-safe.
-pub unsafe fn exec_observed(
+pub(crate) unsafe fn exec_observed(
     filter: &[sock_filter],
     program: *const c_char,
     args: *const *const c_char,

@@ -9,13 +9,13 @@ mod filter;
 
 use std::collections::HashSet;
 use std::ffi::{c_int, c_void};
-use std::io;
-use std::ptr;
+use std::{io, ptr};
 
-pub use filter::{exec_observed, filter};
 use rustix::process::Pid;
 
 use crate::process::{Observation, Observer, stopwatch};
+
+pub(super) use filter::{exec_observed, filter};
 
 const OPTIONS: c_int = libc::PTRACE_O_TRACESECCOMP
     | libc::PTRACE_O_TRACEEXEC
@@ -26,7 +26,7 @@ const OPTIONS: c_int = libc::PTRACE_O_TRACESECCOMP
 
 /// Follows the tree until `leader` has exited, and leaves that one unreaped. It must run on the
 /// thread that started `leader`. When that thread ends, the kernel kills the rest of the tree.
-pub fn follow(leader: Pid, observer: Observer) -> io::Result<()> {
+pub(super) fn follow(leader: Pid, observer: Observer) -> io::Result<()> {
     let leader = leader.as_raw_nonzero().get();
     let mut seen = HashSet::new();
     loop {

@@ -1,0 +1,144 @@
+//! The whole of `testtool.toml`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use bstr::ByteSlice;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{DialectName, FlagGlob, Glob, NumberOrText, RuleFlags, Size, ToolchainConfig, Words};
+use crate::header::Vocabulary;
+use crate::model::Timeout;
+use crate::{files, limits};
+
+pub(crate) const FILE_NAME: &str = "testtool.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub path: Option<PathBuf>,
+    pub dialect: Option<DialectName>,
+    pub timeout: Option<NumberOrText<Timeout>>,
+    pub memory_limit: Option<NumberOrText<Size>>,
+    pub parallel: Option<NonZeroUsize>,
+    pub opt: Words,
+    pub variants: Vec<String>,
+    pub runner: Words,
+    pub units: Vec<PathBuf>,
+    pub baseline: Option<PathBuf>,
+    pub cache_size: Option<NumberOrText<Size>>,
+    ignore_flags: Vec<FlagGlob>,
+    extra_targets: Vec<String>,
+    #[serde(rename = "rule")]
+    pub rules: Vec<Rule>,
+    toolchain: BTreeMap<String, Spanned<ToolchainConfig>>,
+    /// Relative paths in the file count from here.
+    #[serde(skip)]
+    pub directory: PathBuf,
+    /// Of the file's text, whatever its line ends; empty without a file.
+    #[serde(skip)]
+    pub digest: String,
+}
+
+/// Flags for the tests whose id matches.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rule {
+    #[serde(rename = "match")]
+    pub glob: Glob,
+    #[serde(default)]
+    pub flags: RuleFlags,
+    /// Whether the files are helpers, not tests. Without it, flags make them tests.
+    pub helper: Option<bool>,
+}
+
+impl Config {
+    pub(crate) fn none(directory: &Path) -> Config {
+        Config { directory: directory.to_owned(), ..Config::default() }
+    }
+
+    /// `built_in` are the toolchains whose tables only adjust them.
+    pub(crate) fn load(path: &Path, built_in: &[&str]) -> anyhow::Result<Config> {
+        let bytes = files::read_edited(path, limits::CONFIG)?;
+        let directory = dunce::canonicalize(files::directory_of(path))?;
+        Config::parse(&bytes, directory, built_in).with_context(|| path.display().to_string())
+    }
+
+    fn parse(bytes: &[u8], directory: PathBuf, built_in: &[&str]) -> anyhow::Result<Config> {
+        let line_at = |offset: usize| 1 + bytes[..offset].find_iter("\n").count();
+        let text = str::from_utf8(bytes).map_err(|error| {
+            anyhow!("line {}: not UTF-8; save the file as UTF-8", line_at(error.valid_up_to()))
+        })?;
+        let mut config: Config = toml::from_str(text).map_err(|error| {
+            anyhow!("line {}: {}", line_at(error.span().unwrap_or_default().start), error.message())
+        })?;
+        for (name, toolchain) in &mut config.toolchain {
+            let line = line_at(toolchain.span().start);
+            let completed = toolchain.get_mut().complete(name, built_in);
+            completed.map_err(|problem| anyhow!("line {line}: [toolchain.{name}] {problem}"))?;
+        }
+        let digest = blake3::hash(&bytes.replace("\r\n", "\n")).to_hex()[..16].to_owned();
+        Ok(Config { directory, digest, ..config })
+    }
+
+    pub(crate) fn toolchain(&self, name: &str) -> Option<&ToolchainConfig> {
+        self.toolchain.get(name).map(Spanned::get_ref)
+    }
+
+    pub(crate) fn toolchains(&self) -> impl Iterator<Item = (&str, &ToolchainConfig)> {
+        self.toolchain.iter().map(|(name, table)| (name.as_str(), table.get_ref()))
+    }
+
+    /// The `inputs` of every toolchain, with the files below those that are directories.
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        let named = self
+            .toolchain
+            .values()
+            .flat_map(|table| &table.get_ref().inputs)
+            .map(|path| self.directory.join(path));
+        let with_files_below = |path: PathBuf| {
+            let below = walkdir::WalkDir::new(&path).min_depth(1).into_iter().flatten();
+            below.map(walkdir::DirEntry::into_path).chain([path])
+        };
+        named.flat_map(with_files_below).collect()
+    }
+
+    pub(crate) fn vocabulary(&self) -> Vocabulary {
+        let targets = self.toolchain.values().filter_map(|table| table.get_ref().target.as_deref());
+        let names =
+            self.extra_targets.iter().map(String::as_str).chain(targets.flat_map(|t| t.split('-')));
+        Vocabulary {
+            ignored_flags: self.ignore_flags.iter().map(|glob| glob.0.clone()).collect(),
+            extra_targets: names.map(str::to_lowercase).collect(),
+            other_flags: Vec::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_fault_is_named_with_its_line() {
+        let cases: [(&[u8], &str); 10] = [
+            (b"timeout = 1\ntimout = 2", "line 2: unknown field `timout`"),
+            (b"timeout = -1", "line 1: expected seconds"),
+            (b"\n# caf\xe9", "line 2: not UTF-8"),
+            (b"[toolchain.x]\n\nrun = ['{exee}']", "line 3: unknown placeholder {exee}"),
+            (b"[toolchain.x]\nrun = ['a{opts}']", "line 2: {opts} must be an argument"),
+            (b"\n[toolchain.x]\nrun = ['a']", "line 2: [toolchain.x] needs `extensions`"),
+            (b"[toolchain.x]\nextensions = ['x']", "line 1: [toolchain.x] needs `compile`"),
+            (b"[toolchain.fpc]\ncompile = ['a']", "line 1: [toolchain.fpc] is built in"),
+            (b"[toolchain.cc]\ncrash_pattern = '('", "line 2: "),
+            (b"[[rule]]\nmatch = 'a'\nflags = '%FIAL'", "line 3: unknown flag %FIAL"),
+        ];
+        for (text, expected) in cases {
+            let error = Config::parse(text, PathBuf::new(), &["fpc"]).unwrap_err().to_string();
+            assert!(error.starts_with(expected), "{error}");
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What a run and a comparison both need: the selected jobs, the resources, and the outputs.
+
+pub(crate) mod publish;
+mod resources;
+pub(crate) mod selected;
+mod status;
+
+pub(crate) use publish::Publisher;
+pub(crate) use resources::{Session, run_tasks};
+pub(crate) use selected::SelectedJobs;
+pub(crate) use status::Status;
