@@ -9,7 +9,7 @@ fn page(name: &str) -> String {
 
 #[test]
 fn every_flag_is_documented() {
-    let others = toolchain::dialects().map(|dialect| (page("moving.md"), dialect.flags));
+    let others = toolchain::dialects().map(|dialect| (page("migrating.md"), dialect.flags));
     for (page, flags) in others.chain([(page("writing-tests.md"), FLAGS)]) {
         for info in flags {
             assert!(page.contains(&format!("`%{}", info.name)), "%{}", info.name);
