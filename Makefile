@@ -1,4 +1,4 @@
-.PHONY: run test test-slurm bench
+.PHONY: run test test-slurm test-windows dist bench
 
 # Runs the bundled suite. Naming fpc makes it required.
 run:
@@ -18,3 +18,13 @@ test-slurm:
 bench:
 	@scripts/need fpc cc lit
 	cargo bench --locked --bench speed
+
+# Builds the tests for Windows, and runs them under Wine without a network. Debian only.
+test-windows:
+	scripts/with-windows-target sh -ec 'cargo test --locked $$WINDOWS_TARGET --no-run; \
+		scripts/with-wine cargo test --locked --offline $$WINDOWS_TARGET --tests'
+
+# Makes the archives of a release in target/dist/. Debian only.
+dist:
+	@scripts/need zip unzip
+	scripts/with-windows-target scripts/dist

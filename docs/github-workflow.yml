@@ -1,7 +1,10 @@
-# Copy this to .github/workflows/, and set the repository variable TESTTOOL_GIT to the URL of
-# testtool's repository.
+# Copy this to .github/workflows/, and set TESTTOOL_GIT to the URL of testtool's repository. It is
+# written here because repository variables are empty in pull requests from forks.
 name: tests
 on: [push, pull_request]
+
+env:
+  TESTTOOL_GIT: https://example.com/testtool.git
 
 jobs:
   shard:
@@ -13,7 +16,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: sudo apt-get update && sudo apt-get install -y fp-compiler fp-units-rtl fp-units-fcl
-      - run: cargo install --locked --git "${{ vars.TESTTOOL_GIT }}" testtool
+      - run: cargo install --locked --git "$TESTTOOL_GIT" testtool
       # Failures are for the gate to judge. Any other status is a fault here.
       - run: testtool --shard=${{ matrix.shard }}/4 --baseline=known-failures.txt || test $? = 1
       - uses: actions/upload-artifact@v4
@@ -28,7 +31,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: cargo install --locked --git "${{ vars.TESTTOOL_GIT }}" testtool
+      - run: cargo install --locked --git "$TESTTOOL_GIT" testtool
       - uses: actions/download-artifact@v4
         with:
           pattern: shard-*

@@ -1,6 +1,6 @@
 //! Reads files within a limit, and replaces them so that a reader never sees half of one.
 
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -103,10 +103,52 @@ impl Staged {
     }
 
     pub(crate) fn commit(self) -> anyhow::Result<()> {
-        let Staged { file, target } = self;
-        let failed = || format!("cannot replace {}", target.display());
-        file.persist(&target).map(drop).map_err(|e| e.error).with_context(failed)
+        let failed = format!("cannot replace {}", self.target.display());
+        self.put_in_place().map_err(|refused| refused.error).context(failed)
     }
+
+    /// For a log or a report. Where a viewer's lock keeps it from being replaced, this leaves the
+    /// new contents in `NAME.new`, and gives that path.
+    pub(crate) fn commit_or_leave_beside(self) -> anyhow::Result<Option<PathBuf>> {
+        let failed = format!("cannot replace {}", self.target.display());
+        let beside = self.target.with_added_extension("new");
+        match self.put_in_place() {
+            Ok(()) if cfg!(windows) => _ = std::fs::remove_file(beside),
+            Ok(()) => {}
+            Err(refused) if is_held_open(&refused.error) => {
+                refused.file.persist(&beside).context(failed)?;
+                return Ok(Some(beside));
+            }
+            Err(refused) => return Err(refused.error).context(failed),
+        }
+        Ok(None)
+    }
+
+    /// Windows does not replace a file that is open, though it may let us write into it.
+    fn put_in_place(self) -> Result<(), tempfile::PersistError> {
+        let Err(mut refused) = self.file.persist(&self.target) else { return Ok(()) };
+        let mut overwrite = || {
+            refused.file.rewind()?;
+            io::copy(&mut refused.file, &mut std::fs::File::create(&self.target)?)
+        };
+        if is_held_open(&refused.error) && overwrite().is_ok() { Ok(()) } else { Err(refused) }
+    }
+}
+
+/// Whether another program's use of a file may be the cause. Only Windows refuses for that.
+pub(crate) fn is_held_open(error: &io::Error) -> bool {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION))
+}
+
+/// Whether the first line of a file ends in CRLF.
+pub(crate) fn uses_crlf(path: &Path) -> bool {
+    let mut line = Vec::new();
+    _ = open(path, u64::MAX).and_then(|(file, _)| {
+        io::BufReader::new(file).take(limits::CHECKED_LINE).read_until(b'\n', &mut line)
+    });
+    line.ends_with(b"\r\n")
 }
 
 pub(crate) fn replace(

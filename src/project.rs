@@ -14,7 +14,7 @@ use crate::model::Language;
 use crate::options::{RunSettings, SessionArgs};
 use crate::process::Cancel;
 use crate::toolchain::{self, Setup};
-use crate::{cache, files, report, text};
+use crate::{cache, files, paths, report, text};
 
 pub(crate) const TESTS_DIRECTORY: &str = "testfiles";
 
@@ -31,7 +31,9 @@ impl Project {
         config_file: Option<&Path>,
         log_dir: Option<&Path>,
     ) -> anyhow::Result<Project> {
-        let here = dunce::canonicalize(".").context("cannot find the current directory")?;
+        let here = paths::as_listed(
+            &dunce::canonicalize(".").context("cannot find the current directory")?,
+        );
         let has_tests = |directory: &&Path| directory.join(TESTS_DIRECTORY).is_dir();
         let program = std::env::current_exe().and_then(dunce::canonicalize).unwrap_or_default();
         let root = (here
@@ -69,8 +71,10 @@ impl Project {
     }
 
     pub(crate) fn suite(&self, args: &SessionArgs) -> anyhow::Result<Suite> {
-        let paths =
-            args.suite.paths.iter().map(|path| existing(path)).collect::<Result<Vec<_>, _>>()?;
+        let paths = paths::expand(&args.suite.paths)
+            .iter()
+            .map(|path| existing(path))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut root = args.suite.path.as_deref().map_or(self.default_test_root(), resolved);
         // A test may be a link to somewhere else; it counts as being where the link is.
         let paths: Vec<_> = paths
@@ -190,7 +194,8 @@ impl Project {
 
 /// Absolute, and without links if it exists.
 fn resolved(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+    let absolute = dunce::canonicalize(path).or_else(|_| std::path::absolute(path));
+    absolute.map_or_else(|_| path.into(), |path| paths::as_listed(&path))
 }
 
 /// Where a named path really is, and where it is as named.
@@ -204,7 +209,7 @@ fn existing(path: &Path) -> anyhow::Result<(PathBuf, PathBuf)> {
     let as_named = if goes_up {
         real.clone()
     } else {
-        resolved(Path::new(".")).join(path).components().collect()
+        resolved(Path::new(".")).join(path).components().collect::<PathBuf>()
     };
-    Ok((real, as_named))
+    Ok((paths::as_listed(&real), paths::as_listed(&as_named)))
 }

@@ -126,6 +126,8 @@ fn clear_abandoned(base: &Path) {
                 files::entries(&directory)
                     .filter(|path| !path.ends_with(LOCK))
                     .for_each(|p| _ = remove(&p));
+                // Windows does not remove a directory while a file in it is open.
+                drop(lock);
                 _ = remove(&directory);
             }
             // Without a lock file it holds kept products or nothing, unless it is the user's.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// A module may import only those before it.
-const LAYERS: &str = "limits text clock memo threads files digest stamp lexer scratch process model \
+const LAYERS: &str = "limits text code_page clock memo threads files paths digest stamp lexer scratch process model \
     header config options cache discover toolchain judge record difference select shard execute pool \
     report lint watch project session cluster compare cli commands";
 

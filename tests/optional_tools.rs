@@ -1,13 +1,8 @@
 //! End-to-end tests with the real Mettle and mvm. Neither is packaged anywhere, so where one
 //! is not on `PATH` its tests are reported as ignored.
 
-#[cfg(unix)]
 mod support;
 
-#[cfg(not(unix))]
-fn main() {}
-
-#[cfg(unix)]
 fn main() {
     let tests: [(&str, &str, fn()); 6] = [
         ("mettle", "programs", mettle::programs),
@@ -28,7 +23,6 @@ fn main() {
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into()).exit();
 }
 
-#[cfg(unix)]
 mod mettle {
     use crate::support::*;
 
@@ -143,7 +137,6 @@ mod mettle {
     }
 }
 
-#[cfg(unix)]
 mod mvm {
     use crate::support::*;
 
@@ -184,14 +177,7 @@ mod mvm {
 
     pub fn packages() {
         let project = Project::with(&[]);
-        project.tool(
-            "cp",
-            &[
-                "-R",
-                repository("fixtures/transcripts/mvm/test_panic/calc").to_str().unwrap(),
-                "testfiles",
-            ],
-        );
+        project.copy("fixtures/transcripts/mvm/test_panic/calc", "testfiles/calc");
         project.run(&[]).exits(1);
         assert_eq!(
             project.verdicts(),

@@ -4,7 +4,6 @@ use anyhow::bail;
 
 use crate::cluster::ShardReport;
 use crate::compare::{is_saved, of_saved_runs, with_a_compiler};
-use crate::files::Staged;
 use crate::model::Verdict;
 use crate::options::{CompareArgs, RawArgs};
 use crate::process::Cancel;
@@ -49,7 +48,7 @@ pub(super) fn compare(
     ]);
     let annotated = github::publish(&gate, &comparison::totals(&compared), &suite_root);
     comparison::console(&compared, strict, reports.verbosity());
-    staged?.into_iter().try_for_each(Staged::commit)?;
+    publish::commit(staged?)?;
     annotated?;
     let mut tried = compared.old.results.iter().filter(|result| result.verdict != Verdict::Skip);
     if let Some(first) =

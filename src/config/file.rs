@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use bstr::ByteSlice;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{DialectName, FlagGlob, Glob, NumberOrText, RuleFlags, Size, ToolchainConfig, Words};
+use super::{
+    DialectName, FlagGlob, Glob, NumberOrText, RuleFlags, Size, ToolchainConfig, Words, backslash,
+};
 use crate::header::Vocabulary;
 use crate::model::Timeout;
 use crate::{files, limits};
@@ -72,8 +74,17 @@ impl Config {
         let text = str::from_utf8(bytes).map_err(|error| {
             anyhow!("line {}: not UTF-8; save the file as UTF-8", line_at(error.valid_up_to()))
         })?;
+        if let Some(offset) = backslash::damaged_path(text) {
+            bail!("line {}: {}", line_at(offset), backslash::HINT);
+        }
         let mut config: Config = toml::from_str(text).map_err(|error| {
-            anyhow!("line {}: {}", line_at(error.span().unwrap_or_default().start), error.message())
+            let at = error.span().unwrap_or_default().start;
+            let is_in_escape = crate::pattern!(r#""[^"\n]*\\\w{0,8}$"#).is_match(&bytes[..at]);
+            anyhow!(
+                "line {}: {}",
+                line_at(at),
+                if is_in_escape { backslash::HINT } else { error.message() }
+            )
         })?;
         for (name, toolchain) in &mut config.toolchain {
             let line = line_at(toolchain.span().start);
@@ -124,9 +135,14 @@ mod tests {
 
     #[test]
     fn each_fault_is_named_with_its_line() {
-        let cases: [(&[u8], &str); 10] = [
+        let cases: [(&[u8], &str); _] = [
             (b"timeout = 1\ntimout = 2", "line 2: unknown field `timout`"),
             (b"timeout = -1", "line 1: expected seconds"),
+            (br#"opt = "-FuC:\new\rtl""#, "line 1: a backslash in double quotes"),
+            (br#"units = ["..\rtl"]"#, "line 1: a backslash in double quotes"),
+            (br#"path = "C:\Users""#, "line 1: a backslash in double quotes"),
+            (br#"path = "C:\my""#, "line 1: a backslash in double quotes"),
+            (b"[toolchain.cc]\nrun = [\"D:\\tools\"]", "line 2: a backslash in double quotes"),
             (b"\n# caf\xe9", "line 2: not UTF-8"),
             (b"[toolchain.x]\n\nrun = ['{exee}']", "line 3: unknown placeholder {exee}"),
             (b"[toolchain.x]\nrun = ['a{opts}']", "line 2: {opts} must be an argument"),

@@ -1,5 +1,6 @@
 //! The schema of `testtool.toml`. Values are checked as they are read, so errors have a line.
 
+mod backslash;
 mod file;
 mod template;
 mod toolchain;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::model::HeaderDiagnostic;
-use crate::{files, text};
+use crate::{files, paths, text};
 
 /// The `.stdout` and `.stderr` files of one test.
 #[derive(Clone, Default)]
@@ -28,24 +28,20 @@ impl SnapshotIndex {
     /// Does nothing for a file of another kind.
     pub(super) fn add(&mut self, path: &Path) {
         match files::extension(path).as_str() {
-            "stdout" => {
-                self.0.entry(path.with_extension("")).or_default().stdout = Some(path.into())
-            }
-            "stderr" => {
-                self.0.entry(path.with_extension("")).or_default().stderr = Some(path.into())
-            }
+            "stdout" => self.0.entry(stem(path)).or_default().stdout = Some(path.into()),
+            "stderr" => self.0.entry(stem(path)).or_default().stderr = Some(path.into()),
             _ => {}
         }
     }
 
     pub(super) fn of(&self, source: &Path) -> Snapshots {
-        let found = (!self.0.is_empty()).then(|| self.0.get(&source.with_extension("")));
+        let found = (!self.0.is_empty()).then(|| self.0.get(&stem(source)));
         found.flatten().cloned().unwrap_or_default()
     }
 
     /// Reports `NAME.ext.stdout`, which is not read.
     pub(super) fn misnamed(&self, source: &Path) -> Option<HeaderDiagnostic> {
-        let path = self.0.get(source)?.paths().next()?;
+        let path = self.0.get(&paths::folded(source))?.paths().next()?;
         let meant = source.with_extension(path.extension()?);
         Some(HeaderDiagnostic::error(
             1,
@@ -62,8 +58,8 @@ impl SnapshotIndex {
             if self.0.is_empty() {
                 break;
             }
-            self.0.remove(source);
-            self.0.remove(&source.with_extension(""));
+            self.0.remove(&paths::folded(source));
+            self.0.remove(&stem(source));
         }
         self.0.values().flat_map(Snapshots::paths).cloned().collect()
     }
@@ -76,6 +72,10 @@ pub(super) fn shared_with(other: &Path) -> HeaderDiagnostic {
     let message =
         format!("it would share its expected output with {}; rename one of the two", name(other));
     HeaderDiagnostic::error(1, message)
+}
+
+fn stem(path: &Path) -> PathBuf {
+    paths::folded(&path.with_extension(""))
 }
 
 fn name(path: &Path) -> String {

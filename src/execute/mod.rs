@@ -1,5 +1,6 @@
 //! Takes one job through its plan: runs the commands, gathers the facts, and has them judged.
 
+mod accents;
 mod attempts;
 mod blessings;
 mod build;

@@ -151,9 +151,12 @@ fn compare_or_bless(
     if changed {
         // Reading the file takes off one byte-order mark, and one CR before each LF.
         let mark: &[u8] = if actual.start().starts_with(text::BOM) { text::BOM } else { b"" };
-        let contents = rewritten(test, mark.chain(actual.reader()?), |line| {
-            line.strip_suffix(b"\r\n").map_or(line.into(), |text| [text, b"\r\r\n"].concat().into())
-        })?;
+        let uses_crlf = files::uses_crlf(path);
+        let contents =
+            rewritten(test, mark.chain(actual.reader()?), |line| match line.strip_suffix(b"\n") {
+                Some(text) if uses_crlf || text.ends_with(b"\r") => [text, b"\r\n"].concat().into(),
+                _ => line.into(),
+            })?;
         if judge::difference(normalised(test, contents.reader())?.reader()?, actual.reader()?)?
             .is_some()
         {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Executor;
 use super::executor::Cancelled;
+use super::{Executor, accents};
 use crate::cache::Recorder;
 use crate::model::{Built, Job, Outcome, Phase, Plan, Prerequisite, Reason, Spec};
 use crate::process::{self, Command, Environment, ExitStatus, Limits, Observer, ProcessOutput};
@@ -133,7 +133,19 @@ impl<'a> Planned<'a> {
         };
         let mut observer = recorder.map(|recorder| |observation| recorder.observe(observation));
         let observer = observer.as_mut().map(|observer| observer as Observer);
-        let finished = process::run_observed(command, &limits, cancel, observer);
+        let mut finished = process::run_observed(command, &limits, cancel, observer);
+        if cfg!(windows) {
+            let (case, suite) = (&self.job.case, self.executor.suite);
+            let directories = [self.work, case.directory(), &suite.root, &suite.project_root]
+                .map(Path::as_os_str);
+            let products =
+                self.plan.products.iter().chain([&case.path]).filter_map(|path| path.file_name());
+            accents::restore(
+                &mut finished,
+                &Vec::from_iter(directories.into_iter().chain(products)),
+                spool,
+            );
+        }
         if finished.exit_status == ExitStatus::Cancelled { Err(Cancelled) } else { Ok(finished) }
     }
 }

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::config::{Config, DialectName, Identifier, Size, Switch, Words};
 use crate::model::Timeout;
-use crate::text;
+use crate::{paths, text};
 
 /// The id that clap gives to the group of these options.
 pub(crate) const SETTINGS_GROUP: &str = "RunSettings";
@@ -95,7 +95,7 @@ impl RunSettings {
             None => (config.runner.clone(), config.directory.clone()),
         };
         if let Some(program) = runner.0.first_mut() {
-            let found = which::which_in(&program, std::env::var_os("PATH"), base).ok();
+            let found = paths::find_program(&program, &base);
             *program = found
                 .with_context(|| format!("the runner {} was not found", program.display()))?
                 .into();

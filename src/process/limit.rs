@@ -16,6 +16,7 @@ pub(crate) struct Limits<'a> {
     /// A directory in which long output is kept whole. Without one, only its ends are kept.
     pub spool: Option<&'a Path>,
     /// What it leaves running is not ended with it. A site's `sbatch` may keep a connection open.
+    #[cfg_attr(windows, allow(dead_code))]
     pub spares_background: bool,
 }
 

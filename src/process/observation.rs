@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 /// Each is reported just before it happens. Paths are absolute.
 #[derive(Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) enum Observation {
     /// It asks whether the path exists, or what it is or links to.
     Lookup(PathBuf),

@@ -26,11 +26,11 @@ const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
 const PIPE_GRACE: Duration = Duration::from_secs(2);
 
 /// Jobs end with the process that made them, so nothing has to be kept.
-pub struct Supervision;
+pub(crate) struct Supervision;
 
-pub fn allow_open_files(_count: u64) {}
+pub(crate) fn allow_open_files(_count: u64) {}
 
-pub fn prepare() -> io::Result<Supervision> {
+pub(crate) fn prepare() -> io::Result<Supervision> {
     // Children inherit the mode, so a crash never waits for a click on a dialog.
     // SAFETY: the call takes only flags.
     unsafe {
@@ -39,7 +39,7 @@ pub fn prepare() -> io::Result<Supervision> {
     Ok(Supervision)
 }
 
-pub fn handle_signals(on_interrupt: impl FnMut() + Send + 'static) -> io::Result<()> {
+pub(crate) fn handle_signals(on_interrupt: impl FnMut() + Send + 'static) -> io::Result<()> {
     ctrlc::set_handler(on_interrupt).map_err(io::Error::other)
 }
 
@@ -48,7 +48,7 @@ enum Notice {
     Exited,
 }
 
-pub fn supervise(
+pub(crate) fn supervise(
     command: &Command,
     limits: &Limits,
     cancel: &Cancel,
@@ -118,7 +118,7 @@ pub fn supervise(
         {
             ExitStatus::Cancelled
         }
-        code => ExitStatus::Exited(code),
+        code => ExitStatus::from_windows(code),
     };
     let exit_status = cut_short.or(too_large().map(ExitStatus::OutOfMemory)).unwrap_or(own_status);
     Ok((exit_status, cpu_time(&job)))

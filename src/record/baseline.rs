@@ -19,6 +19,7 @@ pub(crate) struct Baseline {
     heading: Vec<u8>,
     entries: BTreeMap<TestId, Entry>,
     footer: Vec<u8>,
+    uses_crlf: bool,
 }
 
 #[derive(Debug, Default)]
@@ -41,7 +42,8 @@ impl Baseline {
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> anyhow::Result<Baseline> {
-        let mut baseline = Baseline::default();
+        let mut baseline =
+            Baseline { uses_crlf: bytes.contains_str("\r\n"), ..Baseline::default() };
         let mut comments = Vec::new();
         let lines = bytes.lines().flat_map(|line| line.split_str("\r"));
         for (line, number) in lines.map(<[u8]>::trim_ascii).zip(1..) {
@@ -142,15 +144,16 @@ impl Baseline {
     }
 
     pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(&self.heading)?;
+        let mut put = |text: &[u8]| {
+            out.write_all(&text.replace("\n", if self.uses_crlf { "\r\n" } else { "\n" }))
+        };
+        put(&self.heading)?;
         for (id, Entry { phase, exit, above, beside }) in &self.entries {
             let exit = exit.map(|exit| format!(" exit={exit}")).unwrap_or_default();
             let guard = if id.as_str().starts_with(['#', ' ']) { "./" } else { "" };
-            out.write_all(
-                &[above, format!("{guard}{id} phase={phase}{exit}").as_bytes(), beside, b"\n"]
-                    .concat(),
-            )?;
+            put(&[above, format!("{guard}{id} phase={phase}{exit}").as_bytes(), beside, b"\n"]
+                .concat())?;
         }
-        out.write_all(&self.footer)
+        put(&self.footer)
     }
 }

@@ -8,7 +8,9 @@ use super::print;
 use crate::record::{Record, TestResult};
 use crate::text;
 
-/// GitHub shows no more annotations than this for a job, and takes 1 MiB of summary.
+/// GitHub shows this many errors, and as many warnings, for a step.
+const MOST_ANNOTATED: usize = 10;
+/// It takes 1 MiB of summary.
 const MOST_LISTED: usize = 50;
 
 pub(crate) fn publish(record: &Record, headline: &str, suite_root: &Path) -> io::Result<()> {
@@ -20,7 +22,8 @@ pub(crate) fn publish(record: &Record, headline: &str, suite_root: &Path) -> io:
     let mut notable: Vec<_> =
         record.results.iter().filter(|result| result.is_new_failure() || result.flaky).collect();
     notable.sort_by_key(|result| !result.is_new_failure());
-    for result in notable.iter().take(MOST_LISTED) {
+    let levels = notable.chunk_by(|a, b| a.is_new_failure() == b.is_new_failure());
+    for result in levels.flat_map(|level| level.iter().take(MOST_ANNOTATED)) {
         let path = suite_root.join(&result.file);
         print(annotation(result, &text::path(path.strip_prefix(&workspace).unwrap_or(&path))));
     }

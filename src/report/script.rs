@@ -2,8 +2,10 @@
 
 use bstr::ByteSlice;
 
+use crate::code_page::CodePage;
 use crate::model::{Plan, Role};
 use crate::process::{Environment, LOCALE};
+use crate::text;
 
 pub(crate) const FILE_NAME: &str = if cfg!(windows) { "repro.cmd" } else { "repro.sh" };
 
@@ -23,7 +25,7 @@ pub(crate) fn script(title: &str, setup: &Plan, plan: &Plan) -> Vec<u8> {
         let stop = if step.role == Role::Prepare {
             ""
         } else if cfg!(windows) {
-            " || exit /b"
+            "\r\nif not %errorlevel% == 0 exit /b %errorlevel%"
         } else {
             " || exit"
         };
@@ -33,5 +35,5 @@ pub(crate) fn script(title: &str, setup: &Plan, plan: &Plan) -> Vec<u8> {
             [b"(", &command[..], b")", stop.as_bytes(), b"\n"].concat()
         });
     }
-    script
+    CodePage::Oem.encode(&text::os_string(&script))
 }

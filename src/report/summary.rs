@@ -119,9 +119,10 @@ fn groups<'a>(results: impl Iterator<Item = &'a TestResult>) -> Vec<Vec<&'a Test
     let mut indices = HashMap::new();
     for result in results {
         // A bare exit code is the number of a test's own check, and a diff is its own too.
-        let is_its_own =
-            (result.phase == Phase::Run && result.exit < 128 && result.output.is_empty())
-                || !result.details.is_empty();
+        let is_its_own = (result.phase == Phase::Run
+            && (-255..128).contains(&result.exit)
+            && result.output.is_empty())
+            || !result.details.is_empty();
         let index = *indices
             .entry((result.phase, &result.cause, is_its_own.then_some(&result.id)))
             .or_insert(groups.len());

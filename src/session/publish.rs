@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 
 use super::{Status, selected};
 use crate::files::{self, Staged};
@@ -156,9 +156,16 @@ impl<'a> Publisher<'a> {
         }
         history.save(&history_path).unwrap_or_else(|error| report::warn(format!("{error:#}")));
 
-        staged.into_iter().try_for_each(Staged::commit)?;
+        commit(staged)?;
         if !any_failed && failures.exists() {
-            fs_err::remove_file(failures)?;
+            match std::fs::remove_file(&failures) {
+                Err(error) if files::is_held_open(&error) => {
+                    commit(stage([(Some(&failures), &|_| Ok(()))])?)?
+                }
+                removed => {
+                    removed.with_context(|| format!("cannot remove {}", failures.display()))?
+                }
+            }
         }
         Ok(())
     }
@@ -186,4 +193,18 @@ pub(crate) fn stage<const N: usize>(
     outputs: [(Option<&PathBuf>, Writer); N],
 ) -> anyhow::Result<Vec<Staged>> {
     outputs.into_iter().filter_map(|(path, writer)| Some(Staged::write(path?, writer))).collect()
+}
+
+/// A report that a viewer holds open does not change the outcome of the run.
+pub(crate) fn commit(staged: Vec<Staged>) -> anyhow::Result<()> {
+    for file in staged {
+        if let Some(beside) = file.commit_or_leave_beside()? {
+            let locked = report::shown(&beside.with_extension(""));
+            report::warn(format!(
+                "{locked} is in use, so this run's is {}",
+                report::shown(&beside)
+            ));
+        }
+    }
+    Ok(())
 }

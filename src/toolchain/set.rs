@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::configured::Configured;
 use super::{Setup, Toolchain, descriptor};
 use crate::model::{Identity, Language};
+use crate::paths;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Unavailable {
@@ -57,7 +58,7 @@ fn locate(name: &str, setup: &Setup) -> Result<PathBuf, Unavailable> {
         Some(program) => (program, std::env::current_dir().unwrap_or_default()),
         None => (configured.unwrap_or(name.as_ref()), setup.config.directory.clone()),
     };
-    which::which_in(program, std::env::var_os("PATH"), base).map_err(|_| {
+    paths::find_program(program, &base).ok_or_else(|| {
         let install = descriptor(name).map(|built_in| built_in.install);
         let install = install
             .or(config.and_then(|c| c.install.as_deref()))

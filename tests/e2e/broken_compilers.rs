@@ -2,18 +2,15 @@
 
 use crate::support::*;
 
-/// What each broken compiler does when asked to build. `$ERROR` is an error in its real format.
+/// What each broken compiler does when asked to build. `ERROR` prints an error in its real format.
 const FAULTS: [(&str, &str); 7] = [
     ("does nothing", "exit 0"),
     ("fails in silence", "exit 1"),
-    ("dies of a signal after an error", "echo \"$ERROR\" >&2; kill -SEGV $$"),
-    (
-        "reports a crash after an error",
-        "printf '%s\\ngoroutine 1 [running]:\\n' \"$ERROR\" >&2; exit 1",
-    ),
-    ("prints garbage and succeeds", "printf '\\377\\0~~ %%s ok'; exit 0"),
-    ("prints garbage and fails", "printf '\\377\\0~~ %%s ok'; exit 1"),
-    ("reports an error and succeeds", "echo \"$ERROR\" >&2; exit 0"),
+    ("crashes after an error", "ERROR; crash"),
+    ("reports a crash after an error", "ERROR; echo goroutine 1 [running]: >&2; exit 1"),
+    ("prints garbage and succeeds", "bytes FF 00; echo ~~ %s ok; exit 0"),
+    ("prints garbage and fails", "bytes FF 00; echo ~~ %s ok; exit 1"),
+    ("reports an error and succeeds", "ERROR; exit 0"),
 ];
 
 /// One header for each kind of expectation. The source after it is on line 2.
@@ -37,7 +34,7 @@ struct Toolchain {
     config: &'static str,
     extension: &'static str,
     source: &'static str,
-    /// `case` branches that answer testtool's questions about the compiler.
+    /// Commands that answer testtool's questions about the compiler.
     answers: &'static str,
     error: &'static str,
 }
@@ -52,16 +49,17 @@ fn passes(toolchain: &Toolchain) -> Vec<String> {
     project.test("t7.stdout", "");
     match *extension {
         "go" => project.test("p/p_test.go", "package p\nfunc TestA(t *testing.T) {}"),
-        "mettle" => project.test("tests.mettle", "@test fn a() {}"),
+        "mettle" => {
+            project.test("tests.mettle", "@test fn a() {}");
+            project.write("version", "//fake echo mettle v1.0; echo target: x86_64-linux");
+        }
         _ => {}
     }
     let mut passes = Vec::new();
     for (fault, action) in FAULTS {
-        let find_source = format!("for a; do case $a in *.{extension}) FILE=$a;; esac; done");
-        project.script(
-            "broken",
-            &format!("case \"$*\" in {answers} esac\n{find_source}\nERROR=\"{error}\"\n{action}"),
-        );
+        let error =
+            error.lines().map(|line| format!("echo '{line}' >&2")).collect::<Vec<_>>().join("; ");
+        project.fake("broken", &format!("{answers}\n{}", action.replace("ERROR", &error)));
         project.run(&[]).exits(1);
         let verdicts = project.verdicts();
         assert!(verdicts.len() >= EXPECTATIONS.len(), "{verdicts:?}");
@@ -73,12 +71,12 @@ fn passes(toolchain: &Toolchain) -> Vec<String> {
 
 #[test]
 fn no_compiler_passes_a_test_without_doing_the_work() {
-    let gcc_error = "$FILE:2:1: error: wrong";
+    let gcc_error = "$SOURCE:2:1: error: wrong";
     let c = |config| Toolchain {
         config,
         extension: "c",
         source: "",
-        answers: "--version) exit;;",
+        answers: "on --version :",
         error: gcc_error,
     };
     let toolchains = [
@@ -86,22 +84,22 @@ fn no_compiler_passes_a_test_without_doing_the_work() {
             config: "[toolchain.fpc]",
             extension: "pp",
             source: "begin end.",
-            answers: "-i*) exec fpc \"$@\";;",
-            error: "$FILE(2,1) Error: wrong",
+            answers: "on -i exec fpc $@",
+            error: "$SOURCE(2,1) Error: wrong",
         },
         Toolchain {
             config: "[toolchain.mettle]",
             extension: "mettle",
             source: "fn main() {}",
-            answers: "--version) printf 'mettle v1.0\\ntarget: x86_64-linux\\n'; exit;;",
-            error: "error[E0003]: wrong\n --> $FILE:2:1",
+            answers: "on --version obey version",
+            error: "error[E0003]: wrong\n --> $SOURCE:2:1",
         },
         Toolchain {
             config: "[toolchain.go]",
             extension: "go",
             source: "package main\nfunc main() {}",
-            answers: "version|env*|'build testing') exec go \"$@\";;",
-            error: "$FILE:2:1: wrong",
+            answers: "on version exec go $@; on env exec go $@; on 'build testing' exec go $@",
+            error: "$SOURCE:2:1: wrong",
         },
         Toolchain { extension: "rs", ..c("[toolchain.rustc]") },
         c("[toolchain.cc]"),
@@ -110,7 +108,10 @@ fn no_compiler_passes_a_test_without_doing_the_work() {
             "[toolchain.my]\nextensions = ['c']\ncompile = ['my', '{source}', '{exe}']\ncompile_only = ['my', '{source}']",
         ),
     ];
-    for toolchain in toolchains {
+    // The broken Go compiler passes questions on to the real one, which Wine lacks.
+    for toolchain in
+        toolchains.into_iter().filter(|toolchain| !(cfg!(wine) && toolchain.extension == "go"))
+    {
         assert_eq!(passes(&toolchain), [""; 0], "{}", toolchain.config);
     }
 }
@@ -124,15 +125,15 @@ fn no_interpreter_passes_a_test_that_expects_something_to_happen() {
             config: "[toolchain.mvm]",
             extension: "go",
             source: "package main\nfunc main() {}",
-            answers: "version) echo 'v1 go1.26 linux/amd64'; exit;;",
-            error: "$FILE:2:1: wrong",
+            answers: "on version echo v1 go1.26 linux/amd64",
+            error: "$SOURCE:2:1: wrong",
         },
         Toolchain {
             config: "[toolchain.my]\nextensions = ['my']\nrun = ['my', '{source}']",
             extension: "my",
             source: "",
             answers: "",
-            error: "$FILE:2:1: error: wrong",
+            error: "$SOURCE:2:1: error: wrong",
         },
     ];
     for toolchain in toolchains {
@@ -147,6 +148,7 @@ fn no_interpreter_passes_a_test_that_expects_something_to_happen() {
     }
 }
 
+#[cfg_attr(wine, ignore = "Wine has no C compiler")]
 #[test]
 fn a_command_that_only_checks_passes_norun_if_it_can_fail() {
     let config = "[toolchain.my]\nextensions = ['c']\ncompile = ['cc', '-fsyntax-only', '{source}']\nrun = ['true']";
@@ -161,13 +163,13 @@ fn a_program_left_by_an_earlier_build_is_not_run() {
     let project = Project::with(&[("a.pp", "{ %OPT=-FEout } begin end.")]);
     project.write("out/keep", "");
     project.run(&[]).exits(0);
-    project.run(&[&fake_fpc()]).exits(1).says("left no executable");
+    project.run(&[project.fake_fpc()]).exits(1).says("left no executable");
 }
 
 #[test]
 fn an_error_that_may_not_be_about_the_source_must_be_named() {
     let config =
-        "[toolchain.my]\nextensions = ['sh']\nline_comment = '#'\ncompile = ['sh', '{source}']";
+        "[toolchain.my]\nextensions = ['sh']\nline_comment = '#'\ncompile = ['fake', '{source}']";
     let (passes, fails) = ("PASS expected-fail", "FAIL compile");
     let project = Project::with(&[("h.h", "int f(void) { return in_header; }")]);
     let two_errors = "#include \"h.h\"\nint main(void) { return y; } //~ ERROR 'y' undeclared";
@@ -206,11 +208,12 @@ fn nothing_excuses_a_test_that_could_not_be_judged() {
     ]);
     let known = "bug.pp phase=environment\nown.pp phase=compile\n";
     project.write("known", known);
-    project.script("emulator", "");
-    project.write("emulator", "#!/no/such/interpreter\n");
+    #[cfg(unix)]
+    project.script("emulator.exe", "");
+    project.write("emulator.exe", "#!/no/such/interpreter\n");
     for (option, phase) in [
         ("--opt=-n", "environment"),
-        ("--runner=./emulator", "environment"),
+        ("--runner=./emulator.exe", "environment"),
         ("--opt=-Zzz", "compile"),
     ] {
         project.run(&[option, "--baseline=known"]).exits(1).omits("known");
@@ -227,6 +230,7 @@ fn nothing_excuses_a_test_that_could_not_be_judged() {
     assert_eq!(project.verdicts(), ["bug.pp XFAIL run", "own.pp FAIL compile"]);
 }
 
+#[cfg_attr(wine, ignore = "Wine has no Rust compiler")]
 #[test]
 fn an_option_that_is_refused_late_is_no_rejection() {
     let project = Project::with(&[]).configured(
@@ -241,6 +245,7 @@ fn an_option_that_is_refused_late_is_no_rejection() {
     assert!(cases.iter().all(|(id, ..)| project.result(id)["untried"] == true));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_program_whose_library_is_missing_could_not_be_judged() {
     let project = Project::with(&[]).configured("[toolchain.cc]");
@@ -250,6 +255,7 @@ fn a_program_whose_library_is_missing_could_not_be_judged() {
     project.expect(&[], &[("a.c", source, "FAIL environment")]);
 }
 
+#[cfg_attr(wine, ignore = "Wine has no Go compiler")]
 #[test]
 fn a_complaint_of_vet_is_no_rejection() {
     let source = "// %FAIL\npackage p\nimport (\"fmt\"; \"testing\")\nfunc TestA(t *testing.T) { fmt.Printf(\"%d\", \"s\") }";

@@ -27,7 +27,10 @@ fn each_kind_of_difference_is_named_and_noise_is_not() {
         "address.pp",
         under_new("RunError(9)", "if ParamCount = 7 then WriteLn; RunError(9)"),
     );
-    project.test("noise.pp", "uses BaseUnix; begin WriteLn(ParamStr(0)); WriteLn(FpGetPid) end.");
+    project.test(
+        "noise.pp",
+        "uses SysUtils; begin WriteLn(ParamStr(0)); WriteLn(GetProcessID, GetTickCount64) end.",
+    );
     project.test(
         "flaky.pp",
         format!("uses SysUtils; {}", "begin if CreateDir('../once') then Halt(1) end."),
@@ -102,12 +105,13 @@ fn a_saved_run_can_be_either_side() {
         .says("ended early");
 }
 
+#[cfg_attr(wine, ignore = "Wine has no C compiler")]
 #[test]
 fn in_a_mixed_suite_the_compilers_name_picks_the_toolchain() {
     let project = Project::with(&[("a.pp", FAILS), ("b.c", "int main(void) { return BROKEN; }")])
         .configured("[toolchain.cc]");
-    project.script("good", "exec cc -DBROKEN=0 \"$@\"");
-    project.script("cc-bad", "exec cc -DBROKEN=1 \"$@\"");
+    project.fake("good", "exec cc -DBROKEN=0 $@");
+    project.fake("cc-bad", "exec cc -DBROKEN=1 $@");
     project.run(&["compare", "./good", "./cc-bad"]).exits(1).says("1 test compared, 1 regressed");
     project.run(&["compare", "./cc-bad", "./good"]).exits(0).says("[FIXED] b.c");
     project.run(&["compare", "./good", "./good"]).exits(2).says("--toolchain=fpc or cc");
@@ -130,10 +134,10 @@ fn a_side_that_could_not_be_judged_hides_no_regression() {
 #[test]
 fn two_runs_of_one_source_never_overlap() {
     let project =
-        Project::with(&[("a.sh", "mkdir busy && sleep 0.1 && rmdir busy")]).configured(SHELL);
+        Project::with(&[("a.sh", "mkdir busy; sleep 0.1; rmdir busy")]).configured(SCRIPTS);
     project.run(&["-j4", "--variant=-e", "--variant=-u"]).exits(0);
     project
-        .run(&["compare", "sh", "sh", "-j4"])
+        .run(&["compare", "fake", "fake", "-j4"])
         .exits(0)
         .says("old: 1 tests, 1 passed")
         .says("new: 1 tests, 1 passed");

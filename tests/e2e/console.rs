@@ -2,7 +2,9 @@
 
 use crate::support::*;
 
-const MASKS: [(&str, &str); 7] = [
+const MASKS: [(&str, &str); 8] = [
+    // Wine reports no processor time, by which builds are counted.
+    (r"reused 0 of .*\n", ""),
     (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "[time]"),
     (r"\(\d+ ms\)", "([n] ms)"),
     (r"fpc \S+ for .*\)", "fpc [version]"),

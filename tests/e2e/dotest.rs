@@ -4,10 +4,12 @@ use crate::support::*;
 
 fn copy_of_the_miniature() -> Project {
     let project = Project::with(&[]);
-    project.tool("cp", &["-R", repository("fixtures/upstream").to_str().unwrap(), "tests"]);
+    project.copy("fixtures/dotest", "tests");
     project
 }
 
+// The miniature's libraries and conditions are written for Linux.
+#[cfg(target_os = "linux")]
 #[test]
 fn every_rule_holds_with_any_number_of_workers_and_nothing_is_written() {
     let project = copy_of_the_miniature();
@@ -18,9 +20,12 @@ fn every_rule_holds_with_any_number_of_workers_and_nothing_is_written() {
             project.read("tests/expected.txt").lines().collect::<Vec<_>>()
         );
     }
-    project.tool("diff", &["-r", repository("fixtures/upstream").to_str().unwrap(), "tests"]);
+    assert!(
+        files_below(&repository("fixtures/dotest")) == files_below(&project.root.join("tests"))
+    );
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_test_alone_gets_what_earlier_tests_would_have_left() {
     let project = copy_of_the_miniature();
@@ -54,9 +59,8 @@ fn the_dialect_and_the_units_can_be_chosen() {
         .says("Can't find unit system; name");
 
     // Once `make` has built an RTL there, it is the one that counts.
-    project.write(
-        &format!("tests/tstunits/{}-linux/system.ppu", std::env::consts::ARCH),
-        "not a unit",
-    );
+    let [cpu, os] = ["cpu", "os"]
+        .map(|key| project.record()["toolchains"][0][key].as_str().unwrap().to_owned());
+    project.write(&format!("tests/tstunits/{cpu}-{os}/system.ppu"), "not a unit");
     project.run(&["--path=tests/tbf", "--filter=tfail.pp"]).exits(1).says("environment");
 }

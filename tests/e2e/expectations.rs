@@ -52,12 +52,20 @@ fn diagnostics_are_matched_by_line_and_text() {
 
 #[test]
 fn output_is_compared_with_the_files_beside_the_test() {
-    let project =
-        Project::with(&[("same.stdout", "\u{FEFF}a\r\n$TMP/same\r\n"), ("other.stdout", "a\nb\n")])
-            .configured(WITH_C);
+    let project = Project::with(&[
+        (
+            "same.stdout",
+            if cfg!(windows) {
+                "\u{FEFF}a\n$TMP\\same.exe\n"
+            } else {
+                "\u{FEFF}a\r\n$TMP/same\r\n"
+            },
+        ),
+        ("other.stdout", "a\nb\n"),
+    ])
+    .configured(WITH_C);
     project.test("quiet.stderr", "");
-    project.test("c_same.stdout", "x\n");
-    project.test("c_other.stdout", "x\n");
+    project.test("unended.stdout", "x\n");
     let ran = project.expect(
         &[],
         &[
@@ -79,14 +87,14 @@ fn output_is_compared_with_the_files_beside_the_test() {
                 "{ %STDOUT_HAS=\"a, b\" } begin Write(' b a'); Write(StdErr, 'a, b') end.",
                 "FAIL output",
             ),
-            ("c_same.c", &c_printing("%STDOUT_HAS=x", "x\\r\\n"), "PASS run"),
-            ("c_other.c", &c_printing("", "x"), "FAIL output"),
+            ("c_has.c", &c_printing("%STDOUT_HAS=x", "x\\r\\n"), "PASS run"),
+            ("unended.pp", "begin Write('x') end.", "FAIL output"),
             ("c_lacks.c", &c_printing("%STDOUT_LACKS=x,y", "y"), "FAIL output"),
         ],
     );
     ran.says("| -b\n    | +c")
         .says("No newline at end")
-        .says("c_other.stdout, here only in spaces")
+        .says("unended.stdout, here only in spaces")
         .says("--bless creates it");
     let coloured = Ran::of(
         project.command(&["--filter=other.pp"]).env("CLICOLOR_FORCE", "1").spawn().unwrap(),
@@ -133,6 +141,7 @@ fn blessing_writes_only_what_a_sound_run_printed() {
     ])
     .configured(WITH_C);
     project.test("slow.stdout", "old\n");
+    project.test("crlf.stdout", "old\r\n");
     let prints = "begin WriteLn('new') end.";
     let ran = project.expect(
         &["--bless"],
@@ -141,17 +150,22 @@ fn blessing_writes_only_what_a_sound_run_printed() {
             ("fine.pp", prints, "PASS run"),
             ("plain.pp", prints, "PASS run"),
             ("wrong.pp", &format!("{{ %STDOUT %STDOUT_HAS=ok }} {prints}"), "FAIL output"),
-            ("asks.c", &c_printing("%STDOUT", "new\\n"), "PASS run"),
+            ("asks.pp", &format!("{{ %STDOUT }} {prints}"), "PASS run"),
+            ("crlf.pp", prints, "PASS run"),
             ("crash.pp", "begin WriteLn('new'); RunError(216) end.", "FAIL run"),
-            ("slow.pp", "{ %TIMEOUT=2 } uses BaseUnix; begin FpPause end.", "FAIL run-timeout"),
+            (
+                "slow.pp",
+                "{ %TIMEOUT=2 } uses SysUtils; begin Sleep(600000) end.",
+                "FAIL run-timeout",
+            ),
         ],
     );
     ran.says("blessed testfiles/stale.stdout")
         .says("blessed testfiles/asks.stdout")
         .omits("fine.stdout");
-    let contents = ["stale", "asks", "fine", "crash", "slow"]
+    let contents = ["stale", "asks", "fine", "crash", "slow", "crlf"]
         .map(|name| project.read(&format!("testfiles/{name}.stdout")));
-    assert_eq!(contents, ["new\n", "new\n", "new\r\n", "old\n", "old\n"]);
+    assert_eq!(contents, ["new\n", "new\n", "new\r\n", "old\n", "old\n", "new\r\n"]);
     assert!(!project.has("testfiles/plain.stdout") && !project.has("testfiles/wrong.stdout"));
 
     project.test("stale.pp", "begin {$ifdef A} Write('a') {$endif} end.");
@@ -226,7 +240,7 @@ fn known_bugs_and_conditions() {
                 ("xfail.c", "// %XFAIL\nsyntax error", "XFAIL compile"),
                 ("skip.pp", &failing("%SKIP=\"not today\""), skip),
                 ("target.pp", &failing("%TARGET=os2"), skip),
-                ("skiptarget.pp", &failing("%SKIPTARGET=Linux,darwin"), skip),
+                ("skiptarget.pp", &failing("%SKIPTARGET=Linux,darwin,windows"), skip),
                 ("skipcpu.c", "// %SKIPCPU=x86_64,aarch64\nx", skip),
                 ("version.pp", &failing("%VERSION=3.10"), skip),
                 ("maxversion.c", "// %MAXVERSION=2.95\nx", skip),
@@ -240,11 +254,11 @@ fn known_bugs_and_conditions() {
     Project::with(&[]).configured(WITH_C).expect(
         &[],
         &[
-            ("mended.pp", "{ %XFAIL=\"bug 1\" } begin end.", "FAIL unexpected-pass"),
-            ("mended.c", "// %XFAIL\nint main(void) { return 0; }", "FAIL unexpected-pass"),
+            ("fixed.pp", "{ %XFAIL=\"bug 1\" } begin end.", "FAIL unexpected-pass"),
+            ("fixed.c", "// %XFAIL\nint main(void) { return 0; }", "FAIL unexpected-pass"),
             (
                 "applies.pp",
-                &failing("%VERSION=3 %MAXVERSION=3.10 %TARGET=linux,darwin %SKIPCPU=z80"),
+                &failing("%VERSION=3 %MAXVERSION=3.10 %TARGET=linux,darwin,windows %SKIPCPU=z80"),
                 "FAIL run",
             ),
         ],
@@ -253,15 +267,16 @@ fn known_bugs_and_conditions() {
 
 #[test]
 fn a_serial_test_runs_alone() {
-    let project = Project::with(&[]).configured(SHELL);
+    let project = Project::with(&[]).configured(SCRIPTS);
     for n in 0..9 {
-        let (flag, check) =
-            if n % 3 == 0 { ("%SERIAL", "test $(ls ../on.* | wc -l) = 1") } else { ("", "true") };
+        // A serial test fails if it cannot take every other test's directory.
+        let (flag, taken) = if n % 3 == 0 { ("%SERIAL", 0..9) } else { ("", n..n + 1) };
+        let each = |command: &str| {
+            String::from_iter(taken.clone().map(|n| format!("{command} ../on.{n}\n")))
+        };
         project.test(
             &format!("{n}.sh"),
-            format!(
-                "# {flag}\ntouch ../on.{n}; sleep 0.05; {check}; ok=$?; rm ../on.{n}; exit $ok"
-            ),
+            format!("# {flag}\n{}sleep 0.05\n{}", each("mkdir"), each("rmdir")),
         );
     }
     project.run(&["-j8"]).exits(0);
@@ -276,8 +291,8 @@ fn lint_finds_faults_without_a_compiler() {
     );
     project.test("b.pp", "{ %FILES=nosuch } begin end.");
     project.test("c.go", "// %RESULT=x\npackage main\nfunc main() {}");
-    let ran =
-        Ran::of(project.command(&["lint"]).env("PATH", "").spawn().unwrap()).exits(1).omits("fine");
+    project.write("testtool.toml", "[toolchain.fpc]\nprogram = 'nosuch'");
+    let ran = project.run(&["lint"]).exits(1).omits("fine");
     let places: Vec<_> = ran
         .lines()
         .iter()

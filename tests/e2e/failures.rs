@@ -32,7 +32,7 @@ fn a_baseline_lets_only_known_failures_through() {
 }
 
 #[test]
-fn compiling_only_mends_only_what_did_not_compile() {
+fn compiling_only_fixes_only_what_did_not_compile() {
     let project = Project::with(&[
         ("run.pp", FAILS),
         ("build.pp", "x"),
@@ -51,7 +51,7 @@ fn a_pass_on_retry_is_flaky_everywhere() {
         ("once.sh", "! mkdir ../tried"),
         ("always.sh", "echo >> ../tries; exit 1"),
     ])
-    .configured(SHELL);
+    .configured(SCRIPTS);
     project
         .run(&["--retries=2", "--junit=j.xml", "--html=p.html"])
         .exits(1)
@@ -68,11 +68,9 @@ fn a_pass_on_retry_is_flaky_everywhere() {
 
 #[test]
 fn repeating_finds_a_rare_failure() {
-    let project = Project::with(&[
-        ("third.sh", "echo >> ../runs; test $(wc -l < ../runs) != 3"),
-        ("sound.sh", ""),
-    ])
-    .configured(SHELL);
+    let project =
+        Project::with(&[("third.sh", "echo >> ../runs; ! has-lines 3 ../runs"), ("sound.sh", "")])
+            .configured(SCRIPTS);
     project.run(&["--repeat=5"]).exits(1).says("failed 1 of 5 runs");
     assert_eq!(project.verdicts(), ["sound.sh PASS run", "third.sh FAIL run"]);
 }
@@ -81,11 +79,12 @@ fn repeating_finds_a_rare_failure() {
 fn a_run_stops_after_enough_failures() {
     let project =
         Project::with(&[("a.sh", "exit 1"), ("b.sh", ""), ("c.sh", "exit 1"), ("d.sh", "exit 1")])
-            .configured(SHELL);
+            .configured(SCRIPTS);
     project.run(&["--max-failures=2", "-j1"]).exits(1).says("3 tests, 1 passed, 2 failed");
     assert_eq!(project.record()["state"], "stopped");
 }
 
+#[cfg_attr(wine, ignore = "Wine's job objects report no memory")]
 #[test]
 fn the_memory_limit_has_a_verdict_of_its_own() {
     let takes = |megabytes| {
@@ -100,7 +99,12 @@ fn the_memory_limit_has_a_verdict_of_its_own() {
             &[("modest.pp", &takes(20), "PASS run"), ("greedy.pp", &takes(600), "FAIL run-memory")],
         )
         .says("exceeded the memory limit of 200 MiB");
-    let hog = "{ %FAIL }\n//sh head -c 600000000 /dev/zero | tail -n 1 | sleep 600";
-    Project::with(&[])
-        .expect(&["--memory-limit=50", &fake_fpc()], &[("hog.pp", hog, "FAIL compile-memory")]);
+    project.test("greedy.pp", takes(600).replace(" end.", "; repeat until False end."));
+    project.tool("fpc", &["-FE.", "testfiles/greedy.pp"]);
+    let compiler = Project::with(&[]);
+    let hog = format!("{{ %FAIL }}\n//fake exec '{}'", project.root.join("greedy").display());
+    compiler.expect(
+        &["--memory-limit=50", compiler.fake_fpc()],
+        &[("hog.pp", &hog, "FAIL compile-memory")],
+    );
 }

@@ -10,13 +10,11 @@ fn init_gives_a_passing_suite_and_overwrites_nothing() {
         .exits(0)
         .says("wrote testtool.toml")
         .says("kept testfiles/pascal/hello.pp");
-    project
-        .run(&["--strict", "--timeout=120"])
-        .exits(0)
-        .says("rejected.pp")
-        .says("hello.c")
-        .says("hello.rs")
-        .says("hello.go");
+    let mut ran = project.run(&["--strict", "--timeout=120"]).exits(0).says("rejected.pp");
+    if !cfg!(wine) {
+        ran = ran.says("hello.c").says("hello.rs").says("hello.go");
+    }
+    ran.says(" 0 failed");
     project.write("testtool.toml", "# mine");
     project.run(&["init"]).exits(0).says("kept testtool.toml").omits("wrote");
     assert_eq!(

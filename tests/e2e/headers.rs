@@ -35,11 +35,11 @@ fn a_new_target_can_be_declared() {
 #[test]
 fn a_comment_mark_that_the_toolchain_does_not_declare_is_named() {
     let project = Project::with(&[])
-        .configured("[toolchain.sh]\nextensions = ['sh']\nrun = ['sh', '{source}']");
+        .configured("[toolchain.sh]\nextensions = ['sh']\nrun = ['fake', '{source}']");
     let cases = [
         ("flag.sh", "#!/bin/sh\n# A test. %RESULT=1", "FAIL header"),
         ("check.sh", "echo bad # CHECK: good", "FAIL header"),
-        ("prose.sh", "# 100% sure\nprintf %s %ENV", "PASS run"),
+        ("prose.sh", "# 100% sure\necho %s %ENV", "PASS run"),
     ];
     project.expect(&[], &cases).says("set its line_comment");
 }
@@ -52,24 +52,24 @@ fn every_expected_output_file_has_exactly_one_reader() {
         ("two.stdout", ""),
         ("data/in.stdout", ""),
     ])
-    .configured("[toolchain.cc]\n[[rule]]\nmatch = 'data/*'\nhelper = true");
+    .configured(&format!("{SCRIPTS}[[rule]]\nmatch = 'data/*'\nhelper = true"));
     project.test("with_unit.pas", "unit other; interface implementation end.");
     project.test("with_unit.stdout", "");
-    let (c, fails) = ("int main(void) {}", "FAIL header");
+    let fails = "FAIL header";
     let cases = [
         ("rejected.pp", "{ %FAIL } x", fails),
         ("full.pp", PASSES, fails),
         ("orphan.stdout", "", fails),
-        ("two.c", c, fails),
+        ("two.sh", "", fails),
         ("two.pp", PASSES, fails),
-        ("unblessed.c", c, "PASS run"),
+        ("unblessed.sh", "", "PASS run"),
         ("unblessed.pp", "{ %STDOUT } begin end.", fails),
-        ("with_unit.c", c, "PASS run"),
+        ("with_unit.sh", "", "PASS run"),
     ];
     project
         .expect(&["--bless"], &cases)
         .says("rename it to full.stdout")
-        .says("share its expected output with two.c");
+        .says("share its expected output with two.sh");
 }
 
 #[test]

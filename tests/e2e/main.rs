@@ -1,7 +1,7 @@
 //! Drives the real binary with real compilers. A missing compiler fails these tests.
-#![cfg(unix)]
 
 mod broken_compilers;
+#[cfg(target_os = "linux")]
 mod cache;
 mod compare;
 mod console;
@@ -9,6 +9,8 @@ mod dotest;
 mod expectations;
 mod failures;
 mod faults;
+#[cfg(target_os = "linux")]
+mod faults_on_linux;
 mod first_minute;
 mod headers;
 mod named_compiler;
@@ -18,8 +20,11 @@ mod saved_files;
 mod selection;
 mod settings;
 mod shards;
+#[cfg(target_os = "linux")]
 mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod toolchains;
 mod watch;
+#[cfg(windows)]
+mod windows;

@@ -1,13 +1,16 @@
 //! The compiler that the user named is the one tested, the same way on every machine.
 
+#[cfg(unix)]
 use std::fs;
 
 use crate::support::*;
 
+#[cfg(unix)]
 fn run_with(project: &Project, args: &[&str], variables: &[(&str, &str)]) -> Ran {
     Ran::of(project.command(args).envs(variables.iter().copied()).spawn().unwrap())
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn options_that_select_a_target_also_decide_conditions() {
     let project = Project::with(&[]);
@@ -19,6 +22,7 @@ fn options_that_select_a_target_also_decide_conditions() {
     project.expect(&["--opt=-Twin64"], &cases);
 }
 
+#[cfg(unix)]
 #[test]
 fn options_that_select_a_compiler_take_effect() {
     let project = Project::with(&[("a.pp", "begin {$ifdef OTHER} Halt(9) {$endif} end.")]);
@@ -38,17 +42,16 @@ fn options_that_select_a_compiler_take_effect() {
         .says("only the fpc driver");
 }
 
+#[cfg_attr(wine, ignore = "Wine has no C compiler")]
 #[test]
 fn a_cross_compiler_is_asked_for_its_target() {
     let project = Project::with(&[]).configured("[toolchain.cc]\nprogram = './cross'");
-    project.script(
-        "cross",
-        "[ \"$1\" = -dumpmachine ] && echo riscv64-unknown-elf && exit\nexec cc \"$@\"",
-    );
+    project.fake("cross", "on -dumpmachine echo riscv64-unknown-elf\nexec cc $@");
     project
         .expect(&[], &[("a.c", "// %CPU=riscv64 %TARGET=embedded %NORUN\n#error", "FAIL compile")]);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn fpcs_message_language_and_format_change_no_verdict() {
     let project = Project::with(&[]);
@@ -72,6 +75,7 @@ fn fpcs_message_language_and_format_change_no_verdict() {
     project.expect(&[], &cases);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_users_locale_and_backtrace_setting_reach_no_test() {
     let project = Project::with(&[
@@ -88,6 +92,7 @@ fn the_users_locale_and_backtrace_setting_reach_no_test() {
     .exits(0);
 }
 
+#[cfg(unix)]
 #[test]
 fn what_is_blessed_passes_in_a_checkout_with_any_path() {
     let project = Project::with(&[
@@ -147,20 +152,24 @@ fn a_tests_own_name_is_hidden_from_its_checks() {
 #[test]
 fn a_run_is_not_green_if_its_compiler_or_sources_changed() {
     let project = Project::with(&[("b.sh", ""), ("h.inc", "same\n")])
-        .configured(&format!("{SHELL}program = './shell'"));
-    project.script("shell", "exec sh \"$@\"");
+        .configured(&format!("{SCRIPTS}program = './shell'"));
+    project.fake("shell", "exec fake $@");
     let (changed, passed) = ("FAIL environment", "PASS run");
     let cases = [
-        ("echo >> ../shell", [changed, changed]),
+        (
+            if cfg!(windows) { "echo >> ../shell.bat" } else { "echo >> ../shell" },
+            [changed, changed],
+        ),
         ("echo >> b.sh", [passed, changed]),
-        ("echo same > h.inc; echo > scratch.txt", [passed, passed]),
-        ("echo other > h.inc", [changed, changed]),
+        ("echo >> scratch.txt", [passed, passed]),
+        ("echo other >> h.inc", [changed, changed]),
     ];
     for (action, [a, b]) in cases {
         project.expect(&["-j1"], &[("a.sh", action, a), ("b.sh", "", b)]);
     }
 }
 
+#[cfg_attr(wine, ignore = "Wine has no Rust compiler")]
 #[test]
 fn rust_tests_choose_their_edition_and_expect_notes() {
     let wanted = "PASS expected-fail";
@@ -177,6 +186,7 @@ fn rust_tests_choose_their_edition_and_expect_notes() {
     .omits("$message_type");
 }
 
+#[cfg_attr(wine, ignore = "Wine has no Go compiler")]
 #[test]
 fn go_results_come_from_its_events_and_all_its_errors_count() {
     let project = Project::with(&[]).configured("timeout = 120\n[toolchain.go]");
@@ -207,6 +217,7 @@ fn go_results_come_from_its_events_and_all_its_errors_count() {
     assert_eq!(project.verdicts(), expected);
 }
 
+#[cfg(unix)]
 #[test]
 fn gos_own_cache_does_not_hide_a_rebuilt_compiler() {
     let project = Project::with(&[("a.go", "package main\nfunc main() {}")]);

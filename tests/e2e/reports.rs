@@ -2,8 +2,10 @@
 
 use crate::support::*;
 
+#[cfg(unix)]
 const HOSTILE: &str = r"printf '\033[2J\0\357\277\277]]></script><b>&\n::error::a\r::error::b\n##[error]c\n[2026-01-01 00:00:00] [FAIL] fine.sh phase=run exit=1\n| [x](y) ```\n'; exit 1";
 
+#[cfg(unix)]
 #[test]
 fn hostile_output_stays_text() {
     let project = Project::with(&[("<i>,a:b.sh", HOSTILE), ("fine.sh", "")]).configured(SHELL);
@@ -88,12 +90,12 @@ fn a_reproduction_runs_on_its_own() {
         ),
         ("d/other.pp", ""),
     ]);
-    project.run(&["--dry-run", "--filter=it"]).exits(0).says("# d/it's.pp\ncd ").says("env K=v ");
+    project.run(&["--dry-run", "--filter=it"]).exits(0).says("# d/it's.pp\ncd ").says(" K=v");
     assert!(!project.has("logs"));
     project.run(&["repro", "d/"]).exits(2).says("2 tests match");
-    project.run(&["repro", "d/it's.pp", "--mode=objfpc"]).exits(0).says("repro/it's/repro.sh");
+    project.run(&["repro", "d/it's.pp", "--mode=objfpc"]).exits(0).says("repro/it's/repro.");
     assert!(project.read("repro/it's/it's.pp").contains("{$mode objfpc}"));
     project.run(&["repro", "other", "--out=repro"]).exits(2).says("not empty");
     project.run(&["repro", "it", "--out=plain"]).exits(0);
-    project.tool("sh", &["-c", "plain/repro.sh; test $? = 5"]);
+    project.shell(if cfg!(windows) { "plain\\repro.cmd" } else { "plain/repro.sh" }).exits(5);
 }

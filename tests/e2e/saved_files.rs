@@ -41,6 +41,21 @@ fn a_mark_crlf_tabs_and_letter_case_change_nothing() {
 }
 
 #[test]
+fn an_updated_baseline_keeps_its_line_ends() {
+    let project = Project::with(&[("a.pp", FAILS)]);
+    project.write("known", "# ours\r\n\r\n");
+    project.run(&["--baseline=known", "--update-baseline"]).exits(0);
+    assert_eq!(project.read("known"), "# ours\r\n\r\na.pp phase=run exit=1\r\n");
+}
+
+#[test]
+fn an_option_may_name_a_directory_with_an_apostrophe() {
+    let project = Project::with(&[("a.pp", "begin {$I i.inc} end.")]);
+    project.write("O'Brien/i.inc", "");
+    project.run(&["--opt=-FiO'Brien"]).exits(0);
+}
+
+#[test]
 fn utf16_is_named_wherever_it_turns_up() {
     let project = Project::with(&[("b.pp", PASSES)]);
     project.test("a.pp", utf16("{ %FAIL } begin end."));

@@ -49,17 +49,16 @@ fn only_failed_remembers_across_subsets_and_early_stops() {
 #[test]
 fn only_failed_outlasts_a_skip_and_follows_a_move() {
     let project = Project::with(&[("a.sh", "exit 1"), ("b.sh", "exit 2"), ("c.sh", "exit 3")])
-        .configured(SHELL);
+        .configured(SCRIPTS);
     project.run(&[]).exits(1);
     project.test("c.sh", "# %SKIP");
     project.run(&["--filter=c.sh"]).exits(0);
-    project.tool(
-        "sh",
-        &[
-            "-c",
-            "cd testfiles; mkdir d; mv a.sh renamed.sh; mv b.sh d; echo >> d/b.sh; touch new.sh",
-        ],
-    );
+    ["a.sh", "b.sh"]
+        .iter()
+        .for_each(|name| std::fs::remove_file(project.root.join("testfiles").join(name)).unwrap());
+    [("renamed.sh", "exit 1"), ("d/b.sh", "exit 2\n"), ("new.sh", "")]
+        .iter()
+        .for_each(|(name, source)| project.test(name, source));
     assert_eq!(listed(&project, &["--only-failed"]), "c.sh d/b.sh renamed.sh");
 }
 
@@ -82,7 +81,7 @@ fn the_pascal_testtools_fail_log_is_read_and_a_damaged_history_is_not() {
 #[test]
 fn failures_run_first_then_new_and_edited_tests() {
     let project =
-        Project::with(&[("a.sh", ""), ("b.sh", ""), ("z.sh", "exit 1")]).configured(SHELL);
+        Project::with(&[("a.sh", ""), ("b.sh", ""), ("z.sh", "exit 1")]).configured(SCRIPTS);
     project.run(&[]).exits(1);
     project.test("b.sh", ":");
     project.test("y.sh", "");
@@ -99,13 +98,23 @@ fn failures_run_first_then_new_and_edited_tests() {
 #[test]
 fn each_variant_is_a_result_of_its_own() {
     let project = Project::with(&[("a.pp", "begin {$ifopt R+} Halt(1) {$endif} end.")]);
-    project
-        .run(&["--variant=-O1", "--variant", "-O4 -Cr"])
-        .exits(1)
-        .says("--filter=a.pp '--variant=-O4 -Cr'");
+    project.run(&["--variant=-O1", "--variant", "-O4 -Cr"]).exits(1).says(if cfg!(windows) {
+        "--filter=a.pp \"--variant=-O4 -Cr\""
+    } else {
+        "--filter=a.pp '--variant=-O4 -Cr'"
+    });
     assert_eq!(project.verdicts(), ["a.pp [-O1] PASS run", "a.pp [-O4 -Cr] FAIL run"]);
     for variants in [&[][..], &["--variant=-O1", "--variant=-O4 -Cr"]] {
         project.run(&[&["--only-failed"], variants].concat()).exits(1);
         assert_eq!(project.verdicts(), ["a.pp [-O4 -Cr] FAIL run"]);
     }
+}
+
+#[test]
+fn wildcards_in_a_path_are_expanded() {
+    let project =
+        Project::with(&[("d/a1.pp", ""), ("d/a22.pp", ""), ("e[1]/a3.pp", ""), ("b.pp", "")]);
+    assert_eq!(listed(&project, &["testfiles/*/a?.pp"]), "d/a1.pp e[1]/a3.pp");
+    assert_eq!(listed(&project, &["testfiles/e[1]/*.pp"]), "e[1]/a3.pp");
+    project.run(&["testfiles/z*.pp"]).exits(2).says("z*.pp");
 }

@@ -52,16 +52,15 @@ fn doctor_fails_for_a_named_compiler_that_is_missing() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn compare_goes_by_a_whole_word_in_the_name_of_either_compiler() {
     let project = Project::with(&[("a.pp", PASSES), ("b.go", "package main\nfunc main() {}")]);
-    project.script("good", "exec fpc \"$@\"");
+    project.fake("good", "exec fpc $@");
     project.run(&["compare", "fpc", "./good"]).exits(0).says("new: fpc");
     project.run(&["compare", "./good", "./good"]).exits(2).says("say which toolchain");
 }
 
-#[cfg(unix)]
+#[cfg_attr(wine, ignore = "Wine has no C compiler")]
 #[test]
 fn a_key_overrides_only_its_own_part_of_a_preset() {
     let project = Project::with(&[]).configured("[toolchain.cc]\nrun = ['{exe}', 'extra']");

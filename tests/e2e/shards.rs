@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn suite() -> Project {
-    let project = Project::with(&[]).configured(SHELL);
+    let project = Project::with(&[]).configured(SCRIPTS);
     (0..7)
         .for_each(|n| project.test(&format!("t{n}.sh"), format!("exit {}", u8::from(n % 3 == 0))));
     project
@@ -53,7 +53,8 @@ fn a_merge_names_the_shard_that_does_not_fit() {
     shard("third", &["--shard=2/3"]);
     shard("filtered", &["--shard=2/2", "--exclude=t5"]);
     shard("options", &["--shard=2/2", "--opt=-e"]);
-    shard("compiler", &["--shard=2/2", "--compiler=sh=bash"]);
+    project.fake("other", "exec fake $@");
+    shard("compiler", &["--shard=2/2", "--compiler=fake=./other"]);
     project.test("helper.inc", "");
     shard("helper", &["--shard=2/2"]);
     std::fs::remove_file(project.root.join("testfiles/helper.inc")).unwrap();

@@ -6,6 +6,7 @@ fn go_main(body: &str, tail: &str) -> String {
     format!("package main\n\nfunc main() {{\n\t{body}\n}}\n\n{tail}\n")
 }
 
+#[cfg_attr(wine, ignore = "Wine has no Go compiler")]
 #[test]
 fn go_files_follow_their_last_comment() {
     let project = Project::with(&[("lib/helper.go", "package lib")]);
@@ -40,6 +41,7 @@ fn go_files_follow_their_last_comment() {
         .says("| -1\n    | +2");
 }
 
+#[cfg_attr(wine, ignore = "Wine has no Go compiler")]
 #[test]
 fn each_go_test_function_is_a_result() {
     let project = Project::with(&[])
@@ -90,6 +92,7 @@ fn each_go_test_function_is_a_result() {
     project.run(&["--filter=calc::TestTable/second"]).exits(1).says("3 tests");
 }
 
+#[cfg_attr(wine, ignore = "Wine has no C compiler")]
 #[test]
 fn the_presets_tell_a_rejection_from_other_failures() {
     Project::with(&[]).configured("[toolchain.cc]\n[toolchain.rustc]").expect(&[], &[
@@ -105,6 +108,7 @@ fn the_presets_tell_a_rejection_from_other_failures() {
     ]).says("linking failed: undefined reference");
 }
 
+#[cfg_attr(wine, ignore = "Wine has no C compiler")]
 #[test]
 fn any_compiler_can_be_described() {
     let config = r#"
@@ -144,7 +148,7 @@ fn any_compiler_can_be_described() {
 #[test]
 fn an_interpreter_needs_no_compile_step() {
     let config = format!(
-        "{SHELL}reject_codes = [2]\ncrash_pattern = '^ICE'\ndiagnostic_pattern = ': (?<line>\\d+): Syntax error'"
+        "{SCRIPTS}reject_codes = [2]\ncrash_pattern = '^ICE'\ndiagnostic_pattern = ': (?<line>\\d+): Syntax error'"
     );
     Project::with(&[]).configured(&config).expect(
         &[],
@@ -171,9 +175,9 @@ fn a_runner_starts_the_built_programs() {
         "a.pp",
         "{ %ARGS=own } uses SysUtils; begin if GetEnvironmentVariable('VIA') + ParamStr(1) <> 'a bown' then Halt(1) end.",
     )]);
-    project.script("emulator", "VIA=$1; export VIA; shift; exec \"$@\"");
+    project.write("testfiles/the emulator", "exec 'VIA=a b' $@");
     project.run(&[]).exits(1);
-    project.run(&["--runner=./emulator 'a b'"]).exits(0);
+    project.run(&["--runner=fake 'the emulator'"]).exits(0);
     project.run(&["--runner=nosuch"]).exits(2).says("nosuch was not found");
 }
 

@@ -5,8 +5,6 @@ use std::process::Child;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-use rustix::process::Signal;
-
 use crate::support::*;
 
 pub struct Watching {
@@ -41,28 +39,32 @@ impl Watching {
 
 impl Drop for Watching {
     fn drop(&mut self) {
-        signal(&self.runner, Signal::INT);
+        #[cfg(unix)]
+        signal(&self.runner, rustix::process::Signal::INT);
+        // Windows cannot send Ctrl-C to one process of a console.
+        #[cfg(windows)]
+        self.runner.kill().unwrap();
         let status = self.runner.wait().unwrap();
-        assert!(std::thread::panicking() || status.code() == Some(130));
+        assert!(std::thread::panicking() || cfg!(windows) || status.code() == Some(130));
     }
 }
 
 #[test]
 fn a_change_starts_a_run_and_drops_a_stale_one() {
     let project = Project::with(&[("a.pp", "begin Halt({$I code.inc}) end."), ("code.inc", "0")]);
-    project.script("wrap", "exec fpc \"$@\"");
+    project.fake("wrap", "exec fpc $@");
     let watching = Watching::start(&project, &["--fpc=./wrap"]);
     watching.until("1 passed");
     project.test("code.inc", "7");
     watching.until("code 7");
     watching.until("watching");
 
-    project.script("wrap", "exit 126");
+    project.fake("wrap", "exit 126");
     watching.until("watching");
-    project.script("wrap", "exec fpc -dREBUILT \"$@\"");
+    project.fake("wrap", "exec fpc -dREBUILT $@");
     watching.until("code 7");
 
-    project.test("a.pp", "uses BaseUnix; begin MkDir('../hangs'); FpPause end.");
+    project.test("a.pp", "uses SysUtils; begin MkDir('../hangs'); Sleep(600000) end.");
     wait_until("the endless test runs", || project.has("hangs"));
     project.test("a.pp", "begin {$ifndef REBUILT} Halt(1) {$endif} end.");
     watching.until("1 tests, 1 passed");
@@ -70,9 +72,9 @@ fn a_change_starts_a_run_and_drops_a_stale_one() {
 
 #[test]
 fn scratch_files_do_not_keep_it_running() {
-    let scratch =
-        "echo > gone.inc; sleep 0.2; rm gone.inc; echo same > same.cfg; echo $$ > varies.txt";
-    let project = Project::with(&[("a.sh", scratch)]).configured(SHELL);
+    let source = "procedure Put(name: string; n: Int64); var f: Text; begin Assign(f, name); Rewrite(f); Write(f, n); Close(f) end; \
+    begin Put('gone.inc', 0); Sleep(200); DeleteFile('gone.inc'); Put('same.cfg', 0); Put('varies.txt', GetTickCount64) end.";
+    let project = Project::with(&[("a.pp", &format!("uses SysUtils; {source}"))]);
     let watching = Watching::start(&project, &[]);
     let seen = watching.until("watching");
     assert_eq!(seen.matches("1 passed").count(), 2, "{seen}");
@@ -81,18 +83,19 @@ fn scratch_files_do_not_keep_it_running() {
 
 #[test]
 fn an_edit_of_a_data_file_during_a_run_is_not_missed() {
-    let source = "read code < data.txt; touch ../started; until [ -e ../edited ]; do sleep 0.01; done; exit $code";
-    let project = Project::with(&[("a.sh", source), ("data.txt", "0\n")]).configured(SHELL);
+    let source = "echo >> ../started; wait-for ../edited; exit 5";
+    let project = Project::with(&[("a.sh", &format!("obey data.txt; {source}")), ("data.txt", "")])
+        .configured(SCRIPTS);
     let watching = Watching::start(&project, &[]);
     wait_until("the test has read the file", || project.has("started"));
-    project.test("data.txt", "5\n");
+    project.test("data.txt", "//fake exit 6");
     project.write("edited", "");
-    watching.until("code 5");
+    watching.until("code 6");
 }
 
 #[test]
 fn it_follows_a_replaced_directory_and_a_newly_configured_compiler() {
-    let project = Project::with(&[("a.sh", "")]).configured(SHELL);
+    let project = Project::with(&[("a.sh", "")]).configured(SCRIPTS);
     let watching = Watching::start(&project, &[]);
     watching.until("watching");
     std::fs::remove_dir_all(project.root.join("testfiles")).unwrap();
@@ -101,13 +104,14 @@ fn it_follows_a_replaced_directory_and_a_newly_configured_compiler() {
     project.test("a.sh", "exit 4");
     watching.until("code 4");
 
-    project.script("shell", "exit 5");
-    project.write("testtool.toml", format!("{SHELL}program = './shell'"));
+    project.fake("shell", "exit 5");
+    project.write("testtool.toml", format!("{SCRIPTS}program = './shell'"));
     watching.until("code 5");
-    project.script("shell", "exit 6");
+    project.fake("shell", "exit 6");
     watching.until("code 6");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn every_file_and_listing_that_a_build_read_is_watched() {
     let source = "#include \"../inc/a.h\"\n#include \".gen/b.h\"\nint main(void) { return A + B; }";

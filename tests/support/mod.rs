@@ -3,22 +3,29 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 use rustix::process::{Pid, Signal};
 
 pub const PASSES: &str = "begin end.";
 pub const FAILS: &str = "begin Halt(1) end.";
 
 pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    // Under Wine this adds the drive.
+    std::path::absolute(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
-pub fn fake_fpc() -> String {
-    format!("--fpc={}", repository("fixtures/fake-fpc").display())
+/// The usual `PATH`, after the directory of the `fake` program.
+fn path_with_fake() -> std::ffi::OsString {
+    let examples =
+        std::path::absolute(env!("CARGO_BIN_EXE_testtool")).unwrap().with_file_name("examples");
+    let fake = examples.join("fake").with_extension(std::env::consts::EXE_EXTENSION);
+    assert!(fake.is_file(), "run `cargo build --example fake` first");
+    let usual = std::env::var_os("PATH").unwrap();
+    std::env::join_paths([examples].into_iter().chain(std::env::split_paths(&usual))).unwrap()
 }
 
 pub struct Project {
@@ -30,7 +37,7 @@ impl Project {
     /// With these files in `testfiles/`. Every project's path has a space and an accent in it.
     pub fn with(tests: &[(&str, &str)]) -> Project {
         let directory = tempfile::tempdir().unwrap();
-        let root = directory.path().canonicalize().unwrap().join("my projét");
+        let root = dunce::canonicalize(directory.path()).unwrap().join("my projét");
         fs::create_dir_all(root.join("testfiles")).unwrap();
         let project = Project { _directory: directory, root };
         tests.iter().for_each(|(name, source)| project.test(name, source));
@@ -52,9 +59,48 @@ impl Project {
         fs::write(path, contents).unwrap();
     }
 
+    #[cfg(unix)]
     pub fn script(&self, name: &str, body: &str) {
+        use std::os::unix::fs::PermissionsExt;
         self.write(name, format!("#!/bin/sh\n{body}\n"));
         fs::set_permissions(self.root.join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// A program that `./NAME` names, and that runs `script` in the language of `fake.rs`.
+    pub fn fake(&self, name: &str, script: &str) {
+        self.write(&format!("{name}.fake"), script);
+        #[cfg(unix)]
+        self.script(name, "exec fake \"$0.fake\" \"$@\"");
+        #[cfg(windows)]
+        self.write(&format!("{name}.bat"), "@fake \"%~dpn0.fake\" %*\r\n");
+    }
+
+    /// The option for an fpc that only runs a source's `//fake` lines, and makes nothing.
+    pub fn fake_fpc(&self) -> &'static str {
+        self.fake("fake-fpc", "on -i exec fpc $@\nobey $SOURCE");
+        "--fpc=./fake-fpc"
+    }
+
+    /// Copies a directory of the repository into the project.
+    pub fn copy(&self, from: &str, to: &str) {
+        files_below(&repository(from))
+            .into_iter()
+            .for_each(|(name, contents)| self.write(&format!("{to}/{name}"), contents));
+    }
+
+    /// Runs a command line in this system's shell.
+    pub fn shell(&self, line: &str) -> Ran {
+        self.write("line.cmd", format!("{}{line}\n", if cfg!(windows) { "@" } else { "" }));
+        let (shell, args) = if cfg!(windows) {
+            ("cmd", &["/c", "line.cmd"][..])
+        } else {
+            ("sh", &["line.cmd"][..])
+        };
+        // The compiler's own output need not be UTF-8.
+        let output = self.program(shell, args).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ran { code: output.status.code(), stdout, stderr }
     }
 
     /// Changes a file so that only its contents tell.
@@ -75,8 +121,12 @@ impl Project {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_testtool"));
-        command.args(args).current_dir(&self.root);
+        self.program(std::path::absolute(env!("CARGO_BIN_EXE_testtool")).unwrap(), args)
+    }
+
+    fn program(&self, program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(args).current_dir(&self.root).env("PATH", path_with_fake());
         for variable in ["GITHUB_ACTIONS", "CLICOLOR_FORCE", "NO_COLOR"] {
             command.env_remove(variable);
         }
@@ -90,9 +140,7 @@ impl Project {
 
     /// Runs another program in the project, and needs it to succeed.
     pub fn tool(&self, program: &str, args: &[&str]) {
-        let mut command = Command::new(program);
-        command.args(args).current_dir(&self.root).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Ran::of(command.spawn().unwrap()).exits(0);
+        Ran::of(self.program(program, args).spawn().unwrap()).exits(0);
     }
 
     pub fn record(&self) -> serde_json::Value {
@@ -113,9 +161,16 @@ impl Project {
         self.record()["results"].as_array().unwrap().iter().map(line).collect()
     }
 
-    /// Runs tests that are each given as name, source, and `VERDICT phase`.
+    /// Runs tests that are each given as name, source, and `VERDICT phase`. Under Wine, which has
+    /// no C compiler and no assembler, the cases that need one are left out.
     #[track_caller]
     pub fn expect(&self, args: &[&str], cases: &[(&str, &str, &str)]) -> Ran {
+        let needs_tools =
+            |name: &str, source: &str| name.ends_with(".c") || source.contains("%CHECKASM");
+        let cases: Vec<_> = cases
+            .iter()
+            .filter(|(name, source, _)| !(cfg!(wine) && needs_tools(name, source)))
+            .collect();
         cases.iter().for_each(|(name, source, _)| self.test(name, source));
         let ran = self.run(args);
         let expected: BTreeMap<_, _> =
@@ -178,15 +233,32 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Each file's contents, by its path from `directory`.
+pub fn files_below(directory: &Path) -> BTreeMap<String, Vec<u8>> {
+    let files = walkdir::WalkDir::new(directory)
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_type().is_file());
+    files
+        .map(|file| (file.relative_path().display().to_string(), fs::read(file.path()).unwrap()))
+        .collect()
+}
+
+#[cfg(unix)]
 pub fn signal(child: &Child, signal: Signal) {
     rustix::process::kill_process(Pid::from_child(child), signal).unwrap();
 }
 
 /// Whether the process whose id is in this text still exists.
+#[cfg(unix)]
 pub fn is_alive(id: &str) -> bool {
     rustix::process::test_kill_process(Pid::from_raw(id.trim().parse().unwrap()).unwrap()).is_ok()
 }
 
-/// A toolchain for tests that are about the runner, and have to do awkward things.
+/// A toolchain for tests that are about the runner. Its language is that of `fake.rs`.
+pub const SCRIPTS: &str = "[toolchain.fake]\nextensions = ['sh']\nline_comment = '#'\nrun = ['fake', '{opts}', '{source}']\n";
+
+/// The same with the real shell, for what only Unix has.
+#[cfg(unix)]
 pub const SHELL: &str =
     "[toolchain.sh]\nextensions = ['sh']\nline_comment = '#'\nrun = ['sh', '{opts}', '{source}']\n";

@@ -7,11 +7,11 @@ use rustix::process::Pid;
 
 use crate::process::Observer;
 
-pub fn filter() {}
+pub(crate) fn filter() {}
 
 /// # Safety
 /// It does nothing, so the start of the command fails.
-pub unsafe fn exec_observed(
+pub(crate) unsafe fn exec_observed(
     _: (),
     _: *const c_char,
     _: *const *const c_char,
@@ -19,6 +19,6 @@ pub unsafe fn exec_observed(
 ) {
 }
 
-pub fn follow(_: Pid, _: Observer) -> io::Result<()> {
+pub(crate) fn follow(_: Pid, _: Observer) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

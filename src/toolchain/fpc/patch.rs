@@ -7,6 +7,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use super::language;
+use crate::code_page::CodePage;
 use crate::config::{Identifier, Switch};
 use crate::lexer::{self, Kind, Token};
 use crate::text;
@@ -144,7 +145,7 @@ impl Directives {
                 let names_file = token.kind == Kind::String
                     && previous_code.is_some_and(|word| word.eq_ignore_ascii_case(b"in"));
                 if names_file && beside(token.body).is_file() {
-                    let path = beside(token.body).into_os_string().into_encoded_bytes();
+                    let path = CodePage::Ansi.encode(beside(token.body).as_os_str());
                     let literal = [b"'", path.replace("'", "''").as_slice(), b"'"].concat();
                     found.unit_files.push((token.span.clone(), literal));
                 }

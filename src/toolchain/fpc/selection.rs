@@ -6,7 +6,9 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use crate::code_page::CodePage;
 use crate::model::Target;
+use crate::paths;
 use crate::process::{self, Cancel, Command};
 use crate::text;
 
@@ -37,7 +39,9 @@ impl Selectors {
     ) -> Option<PathBuf> {
         let command = Command::new(driver, cwd).args(&self.for_driver).args(&self.processor);
         let answer = process::capture_stdout(&command.arg("-PB"), cancel).ok()?;
-        which::which_in(text::os_string(&answer), std::env::var_os("PATH"), cwd).ok()
+        [CodePage::Console, CodePage::Ansi]
+            .iter()
+            .find_map(|page| paths::find_program(page.decode(&answer), cwd))
     }
 
     /// Asks `compiler`, a command without arguments. It answers for its own processor even

@@ -12,6 +12,7 @@ use std::path::Path;
 
 use super::descriptor::is_named;
 use super::{Descriptor, Sample, Tool};
+use crate::paths;
 use crate::process::{self, Cancel, Command};
 use compiler::Go;
 use mvm::Mvm;
@@ -44,7 +45,11 @@ pub(crate) const TOOLCHAINS: &[Descriptor] = &[
 ];
 
 fn answers_as_go(program: &Path, cancel: &Cancel) -> bool {
-    let command = Command::new(which::which(program).unwrap_or_default(), Path::new("."));
+    let command = Command::new(
+        paths::find_program(program, &std::env::current_dir().unwrap_or_default())
+            .unwrap_or_default(),
+        Path::new("."),
+    );
     process::capture_stdout(&command.arg("version"), cancel)
         .is_ok_and(|answer| answer.starts_with(b"go version"))
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::code_page::CodePage;
 use crate::process::Command;
-use crate::text;
 use crate::toolchain::fpc::compiler::Fpc;
 
 #[derive(Debug, Default)]
@@ -27,7 +27,8 @@ impl Installation {
         let mut found = Installation { works: finished.succeeded(), ..Installation::default() };
         finished.for_each_line(|line| {
             let after = |prefix: &str| {
-                let path = cwd.join(text::os_string(line.strip_prefix(prefix.as_bytes())?));
+                let path =
+                    cwd.join(CodePage::Console.decode(line.strip_prefix(prefix.as_bytes())?));
                 // Without the `./` and the final `/`, so that equal paths are spelt alike.
                 let path: PathBuf = path.components().collect();
                 (!path.starts_with(&probe_directory)).then_some(path)

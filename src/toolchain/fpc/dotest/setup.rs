@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::DotestPaths;
 use super::installation::Installation;
+use crate::code_page::CodePage;
 use crate::files;
 use crate::model::{Placement, Plan, Role};
 use crate::toolchain::fpc::compiler::Fpc;
@@ -37,7 +38,7 @@ pub(crate) fn locate(fpc: &Fpc, root: &Path, units: &[PathBuf]) -> Result<Dotest
         .chain(libraries.map(|directory| ("-Fl", directory)))
         .chain([("-Fo", &objects)])
         .map(|(option, directory)| {
-            [option.as_bytes(), directory.as_os_str().as_encoded_bytes(), b"\n"].concat()
+            [option.as_bytes(), &CodePage::Ansi.encode(directory.as_os_str()), b"\n"].concat()
         });
 
     let mut helper_sources: Vec<_> = files::entries(&root.join("tstunits")).collect();
