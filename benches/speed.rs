@@ -52,6 +52,7 @@ impl Suite {
     fn generate(count: usize, source: fn(usize) -> String) -> Suite {
         let suite =
             Suite { root: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), count };
+        fs::write(suite.root.path().join("testtool.toml"), "ignore_markers = ['RUN:']").unwrap();
         for index in 0..count {
             let source = source(index);
             let compile = "%fpc -FE%t.d -FU%t.d -Tlinux -Px86_64 -g- -CX -XX -Xs -Fd %s";

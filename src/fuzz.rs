@@ -25,15 +25,9 @@ pub fn patcher(bytes: &[u8]) {
 pub fn sources(bytes: &[u8]) {
     let suite_root = Path::new("suite");
     for language in toolchain::languages(&Config::default()).unwrap() {
-        let source = Source {
-            path: Path::new("suite/t.x"),
-            language: &language,
-            suite_root,
-            rule_flags: Vec::new(),
-            vocabulary: &Vocabulary::default(),
-            stdout_file: None,
-            stderr_file: None,
-        };
+        let vocabulary = Vocabulary::default();
+        let source = Source::new(Path::new("suite/t.x"), &language, suite_root, &vocabulary);
+        header::unread_markers(bytes, &source);
         let others =
             toolchain::dialects().map(|dialect| (dialect.open)(suite_root).read(bytes, &source));
         for parsed in others.chain([header::read(bytes, &source)]) {
@@ -102,7 +96,7 @@ pub fn tool_output(bytes: &[u8]) {
 mod tests {
     #[test]
     fn the_properties_hold_for_seeded_input() {
-        let pieces: Vec<_> = "{|}|//|{$mode x}|%FAIL|%OPT=|\"|'|~ ERROR |CHECK: |\n|\r| |é|\x1b|#|a phase=run|[t] [FAIL] a| exit=1|a.pp(1,1) Error: |--- PASS: a|=== RUN a|test a ... ok|package main|func |Output:".split('|').collect();
+        let pieces: Vec<_> = "{|}|//|{$mode x}|%FAIL|%OPT=|\"|'|~ ERROR |CHECK: |[[|]]|A:|{{|}}|RUN:|\n|\r| |é|\x1b|#|a phase=run|[t] [FAIL] a| exit=1|a.pp(1,1) Error: |--- PASS: a|=== RUN a|test a ... ok|package main|func |Output:".split('|').collect();
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..300 {
             let text: String =

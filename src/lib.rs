@@ -30,6 +30,7 @@ mod paths;
 mod pool;
 mod process;
 mod project;
+mod recipes;
 mod record;
 mod report;
 mod scratch;

@@ -11,7 +11,9 @@ pub(crate) const BASELINE: u64 = 64 * MIB;
 pub(crate) const RECORD: u64 = 2 * GIB;
 /// Output that is checked, and so the files that hold expected output.
 pub(crate) const CHECKED_OUTPUT: u64 = 4 * GIB;
-/// One line of output under `CHECK:`.
+/// Output that `CHECK` lines or `normalize` search, which is held in memory.
+pub(crate) const SEARCHED_OUTPUT: u64 = 256 * MIB;
+/// A longer line of output is rewritten in pieces.
 pub(crate) const CHECKED_LINE: u64 = 8 * MIB;
 /// Diagnostics of one compile, and results of one test harness.
 pub(crate) const ITEMS_PER_STEP: usize = 20_000;

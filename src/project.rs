@@ -105,6 +105,12 @@ impl Project {
             dialect: toolchain::dialect(args.settings.dialect.or(self.config.dialect), &root),
             languages: self.languages.clone(),
             rules: self.config.rules.clone(),
+            tables: self
+                .config
+                .toolchains()
+                .map(|(name, table)| (name.into(), table.clone()))
+                .collect(),
+            config_directory: self.config.directory.clone(),
             rules_must_match: root == self.default_test_root(),
             vocabulary: Vocabulary { other_flags, ..self.config.vocabulary() },
             project_root: self.root.clone(),

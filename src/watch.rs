@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::cache::{Aspect, Input};
 use crate::digest::{self, Digest};
-use crate::discover::{Suite, discover};
+use crate::discover::{Suite, discover, is_snapshot};
 use crate::files;
 use crate::process::Cancel;
 use crate::stamp::Stamp;
@@ -169,9 +169,8 @@ impl ChangeWatcher {
         for path in changed {
             let is_input = suite.language_of(path).is_some()
                 || named.iter().any(|name| path.starts_with(name));
-            let is_snapshot = matches!(files::extension(path).as_str(), "stdout" | "stderr");
             match (is_input, self.has_new_contents(path)) {
-                _ if is_snapshot && self.scope.writes_snapshots => {}
+                _ if is_snapshot(path) && self.scope.writes_snapshots => {}
                 (true, true) => changes.needs_rerun = true,
                 (false, false) => {}
                 _ => {

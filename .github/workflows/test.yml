@@ -22,7 +22,7 @@ jobs:
           go-version: stable
           cache: false
       - if: runner.os != 'Windows'
-        run: scripts/need fpc cc
+        run: scripts/need fpc cc FileCheck
       - if: runner.os == 'Windows'
         name: Install Free Pascal for win64, which comes with Lazarus
         shell: pwsh

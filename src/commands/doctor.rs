@@ -73,6 +73,8 @@ fn sample_suite(root: &Path, languages: Vec<Arc<Language>>) -> Suite {
         dialect: None,
         languages,
         rules: Vec::new(),
+        tables: Default::default(),
+        config_directory: root.into(),
         rules_must_match: false,
         vocabulary: Default::default(),
         paths: Vec::new(),

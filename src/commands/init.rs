@@ -7,9 +7,19 @@ use crate::options::SessionArgs;
 use crate::process::Cancel;
 use crate::project::Project;
 use crate::session::Status;
-use crate::{config, files, report, toolchain};
+use crate::{config, files, header, recipes, report, toolchain};
 
 pub(super) fn init(cancel: &Cancel) -> anyhow::Result<Status> {
+    let is_configured = Path::new(config::FILE_NAME).exists();
+    if let Some(proposal) = (!is_configured).then(|| recipes::propose(Path::new("."))).flatten() {
+        report::print(proposal.summary);
+        create(config::FILE_NAME.as_ref(), &proposal.config)?;
+        report::print(format!(
+            "set `program` there to your compiler, check its commands, and run `testtool`; {} explains the keys",
+            header::RECIPES
+        ));
+        return Ok(Status::Passed);
+    }
     let is_installed = |name: &&str| which::which(name).is_ok();
     let wanted = [
         ("go", "Go files go to the Go compiler, not to mvm."),

@@ -27,6 +27,12 @@ pub(super) fn run(
 ) -> anyhow::Result<Status> {
     let project = Project::of(&args.session)?;
     let suite = project.suite(&args.session)?;
+    if let Some(dialect) = suite.dialect.as_ref().filter(|_| args.pin_errors) {
+        anyhow::bail!(
+            "--pin-errors does not work in the dialect {}, which reads no files beside a test",
+            dialect.name()
+        );
+    }
     let mut session = Session::start(&project, &suite, &args.session, cancel)?;
     let Some(mut selected) = SelectedJobs::choose(&project, &suite, &args.session)? else {
         report::print(selected::NOTHING_FAILED);
@@ -71,8 +77,9 @@ fn locally<'a>(
         text::count(workers, "worker"),
     );
 
-    let blessings = args.bless.then(Blessings::default);
-    let executor = Executor { blessings: blessings.as_ref(), ..session.executor(&toolchains) };
+    let blessings =
+        Blessings { rewrites: args.bless, pins_errors: args.pin_errors, ..Blessings::default() };
+    let executor = Executor { blessings: Some(&blessings), ..session.executor(&toolchains) };
     executor.set_up()?;
     let tasks: Vec<_> = selected.jobs.iter().map(|job| Task { job, executor: &executor }).collect();
     let max_failures = args.fail_fast.then_some(1).or(args.max_failures.map(usize::from));
@@ -88,7 +95,7 @@ fn locally<'a>(
             results.extend(more);
         },
     )?;
-    let blessed = blessings.map(Blessings::changed).unwrap_or_default();
+    let blessed = blessings.changed();
     blessed.iter().for_each(|path| report::print(format!("blessed {}", report::shown(path))));
     session.invalidate_changed(selected, &toolchains, &blessed, &mut results);
 

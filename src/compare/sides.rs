@@ -79,10 +79,9 @@ pub(super) fn language_of<'a>(
     let recognises = |name: &String, compiler: &Path| match toolchain::descriptor(name) {
         Some(built_in) => (built_in.recognises)(compiler, cancel),
         None => {
-            let usual = project
-                .config
-                .toolchain(name)
-                .and_then(|table| Path::new(table.main_program()?).file_name());
+            let usual = project.config.toolchain(name).and_then(|table| {
+                table.program.as_deref().or(table.main_program().map(Path::new))?.file_name()
+            });
             toolchain::is_named(compiler, name) || compiler.file_name() == usual
         }
     };

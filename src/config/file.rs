@@ -10,7 +10,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{
-    DialectName, FlagGlob, Glob, NumberOrText, RuleFlags, Size, ToolchainConfig, Words, backslash,
+    DialectName, FlagGlob, Glob, Normalize, NumberOrText, PathTemplate, RuleFlags, Size,
+    ToolchainConfig, Words, backslash,
 };
 use crate::header::Vocabulary;
 use crate::model::Timeout;
@@ -33,6 +34,7 @@ pub(crate) struct Config {
     pub baseline: Option<PathBuf>,
     pub cache_size: Option<NumberOrText<Size>>,
     ignore_flags: Vec<FlagGlob>,
+    ignore_markers: Vec<String>,
     extra_targets: Vec<String>,
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
@@ -55,6 +57,10 @@ pub(crate) struct Rule {
     pub flags: RuleFlags,
     /// Whether the files are helpers, not tests. Without it, flags make them tests.
     pub helper: Option<bool>,
+    pub expected_output: Option<PathTemplate>,
+    pub merge_stderr: Option<bool>,
+    #[serde(default, deserialize_with = "super::list::with_lines")]
+    pub normalize: Vec<Normalize>,
 }
 
 impl Config {
@@ -125,6 +131,7 @@ impl Config {
             ignored_flags: self.ignore_flags.iter().map(|glob| glob.0.clone()).collect(),
             extra_targets: names.map(str::to_lowercase).collect(),
             other_flags: Vec::new(),
+            ignored_markers: self.ignore_markers.clone(),
         }
     }
 }
@@ -138,6 +145,26 @@ mod tests {
         let cases: [(&[u8], &str); _] = [
             (b"timeout = 1\ntimout = 2", "line 2: unknown field `timout`"),
             (b"timeout = -1", "line 1: expected seconds"),
+            (b"[toolchain.cc]\ndirectives = [\n{ pattern = '(' }]", "line 3: regex parse error"),
+            (
+                b"[toolchain.cc]\ndirectives = [\n{ pattern = 'a', stdot = '' }]",
+                "line 3: unknown field `stdot`",
+            ),
+            (
+                b"[toolchain.cc]\ndirectives = [\n{ pattern = 'a', stdout = '$1' }]",
+                "line 3: the pattern has no group $1",
+            ),
+            (
+                b"[toolchain.cc]\ndirectives = [\n{ pattern = 'a', flags = '%RESULT=x' }]",
+                "line 3: %RESULT=x is unusable",
+            ),
+            (b"[toolchain.cc]\nnormalize = [['(', '']]", "line 2: regex parse error"),
+            (b"[toolchain.cc]\nexpected_output = '{tmp}/a'", "line 2: only {source}"),
+            (b"[toolchain.cc]\ncompile = [['cc'], ['{exee}']]", "line 2: unknown placeholder"),
+            (
+                b"[toolchain.cc]\ncompile = ['wrap', '{program}']",
+                "line 1: [toolchain.cc] needs `program`",
+            ),
             (br#"opt = "-FuC:\new\rtl""#, "line 1: a backslash in double quotes"),
             (br#"units = ["..\rtl"]"#, "line 1: a backslash in double quotes"),
             (br#"path = "C:\Users""#, "line 1: a backslash in double quotes"),

@@ -2,15 +2,16 @@
 
 mod backslash;
 mod file;
+mod list;
 mod template;
 mod toolchain;
 mod values;
 
 pub(crate) use file::{Config, FILE_NAME, Rule};
-pub(crate) use template::{Placeholder, Template};
+pub(crate) use template::{Commands, PathTemplate, Placeholder, Template};
 pub(crate) use toolchain::ToolchainConfig;
 pub(crate) use values::{
-    DialectName, FlagGlob, Glob, Identifier, Normalizer, NumberOrText, Pattern, RuleFlags, Size,
+    DialectName, FlagGlob, Glob, Identifier, Normalize, NumberOrText, Pattern, RuleFlags, Size,
     Switch, Words,
 };
 

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Normalizer, Pattern, Placeholder, Template, Words};
+use super::{Commands, Normalize, PathTemplate, Pattern, Placeholder, Template, Words};
+use crate::header::Directive;
 use crate::lexer::{Strings, Syntax};
 use crate::model::{Conventions, Language};
 
@@ -25,7 +26,7 @@ pub(crate) struct ToolchainConfig {
     extensions: Option<Vec<String>>,
 
     preset: Option<String>,
-    pub compile: Option<Vec<Template>>,
+    pub compile: Option<Commands>,
     /// Used in place of `compile` when nothing is going to run.
     pub compile_only: Option<Vec<Template>>,
     pub assembly: Option<Vec<Template>>,
@@ -40,7 +41,12 @@ pub(crate) struct ToolchainConfig {
     pub target_query: Option<Vec<String>>,
     /// Options of the form `--name=value` that apply unless the run or the test gives that name.
     pub default_opt: Option<Words>,
-    pub normalize: Option<Vec<Normalizer>>,
+    pub expected_output: Option<PathTemplate>,
+    pub merge_stderr: bool,
+    #[serde(deserialize_with = "super::list::with_lines")]
+    pub normalize: Vec<Normalize>,
+    #[serde(deserialize_with = "super::list::with_lines")]
+    pub directives: Vec<Directive>,
     pub cwd: Option<Template>,
     line_comment: Option<String>,
     block_comment: Option<Vec<String>>,
@@ -61,8 +67,7 @@ impl ToolchainConfig {
     pub(super) fn complete(&mut self, name: &str, built_in: &[&str]) -> Result<(), String> {
         if built_in.contains(&name) {
             return if self.describes_a_compiler() {
-                Err("is built in, so it takes only program, optional, opt, test_args, env, inputs and \
-                     extensions; give another name to describe a compiler"
+                Err("is built in, so it takes no commands, patterns or syntax; give another name to describe a compiler"
                     .into())
             } else {
                 Ok(())
@@ -79,14 +84,14 @@ impl ToolchainConfig {
         if self.extensions().is_none_or(|extensions| extensions.is_empty()) {
             return Err("needs `extensions`, or `preset = \"cc\"` or `\"rustc\"`".into());
         }
-        if self.main_program().is_none() {
-            return Err(
-                "needs `compile` or, for an interpreter, `run`, with the program first".into()
-            );
-        }
-        if [&self.compile_only, &self.assembly, &self.run].iter().any(|c| c.as_deref() == Some(&[]))
-        {
+        if self.commands().any(Vec::is_empty) {
             return Err("has an empty command".into());
+        }
+        let first = self.first_command().ok_or("needs `compile` or, for an interpreter, `run`")?;
+        if self.program.is_none() && first.iter().any(|word| word.mentions(Placeholder::Program)) {
+            return Err("needs `program`, to say what {program} is".into());
+        } else if self.main_program().is_none() && !self.mentions(Placeholder::Program) {
+            return Err("needs its first command to begin with the program".into());
         }
         if self.compile.is_none() && self.run.iter().flatten().any(|t| t.mentions(Placeholder::Exe))
         {
@@ -100,7 +105,7 @@ impl ToolchainConfig {
     }
 
     fn describes_a_compiler(&self) -> bool {
-        [&self.compile, &self.compile_only, &self.assembly, &self.run].iter().any(|c| c.is_some())
+        self.commands().next().is_some()
             || [&self.preset, &self.line_comment, &self.install, &self.target]
                 .iter()
                 .any(|text| text.is_some())
@@ -109,7 +114,6 @@ impl ToolchainConfig {
             || self.cwd.is_some()
             || self.target_query.is_some()
             || self.default_opt.is_some()
-            || self.normalize.is_some()
             || self.nested_comments.is_some()
             || self.strings.is_some()
             || self.reject_codes.is_some()
@@ -126,13 +130,29 @@ impl ToolchainConfig {
             ($($field:ident),*) => { $(self.$field = self.$field.take().or(preset.$field);)* };
         }
         inherit!(extensions, compile, compile_only, assembly, run, version, install);
-        inherit!(target_query, default_opt, normalize);
+        inherit!(target_query, default_opt);
+        self.normalize.splice(..0, preset.normalize);
         inherit!(nested_comments, strings, crash_pattern, diagnostic_pattern);
     }
 
-    /// The compiler or interpreter, as the commands name it.
+    pub(crate) fn commands(&self) -> impl Iterator<Item = &Vec<Template>> {
+        let compile = self.compile.iter().flat_map(|commands| &commands.0);
+        compile.chain(&self.compile_only).chain(&self.assembly).chain(&self.run)
+    }
+
+    fn first_command(&self) -> Option<&Vec<Template>> {
+        self.compile.as_ref().map_or(self.run.as_ref(), |commands| commands.0.first())
+    }
+
+    fn mentions(&self, placeholder: Placeholder) -> bool {
+        self.commands().flatten().any(|word| word.mentions(placeholder))
+    }
+
+    /// The compiler or interpreter, if the first command begins with its name. With `program` and
+    /// `{program}`, that name is another tool's.
     pub(crate) fn main_program(&self) -> Option<&str> {
-        self.compile.as_ref().or(self.run.as_ref())?.first()?.literal()
+        let is_named_elsewhere = self.program.is_some() && self.mentions(Placeholder::Program);
+        self.first_command()?.first()?.literal().filter(|_| !is_named_elsewhere)
     }
 
     pub(crate) fn takes_extension(&self, extension: &str) -> bool {

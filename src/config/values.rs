@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Placeholder, Template};
 use crate::header::{self, Flag};
+use crate::model::Normalizer;
 use crate::text;
 
 /// Arguments, as a list or as one string to split.
@@ -134,9 +136,36 @@ impl TryFrom<String> for Pattern {
     }
 }
 
-/// A regular expression, and what replaces its matches in each line.
+/// One pair of `normalize`.
 #[derive(Clone, Debug, Deserialize)]
-pub(crate) struct Normalizer(pub Pattern, pub String);
+#[serde(try_from = "(String, String)")]
+pub(crate) struct Normalize(pub Normalizer);
+
+impl Normalize {
+    /// The regex, in which each placeholder stands for its value as literal text.
+    pub(crate) fn source(pattern: &str, value_of: impl Fn(Placeholder) -> OsString) -> String {
+        let filled = Template::lenient(pattern)
+            .fill(|hole| regex::escape(&value_of(hole).to_string_lossy()).into());
+        format!("(?m){}", filled.display())
+    }
+}
+
+impl TryFrom<(String, String)> for Normalize {
+    type Error = String;
+
+    fn try_from((pattern, replacement): (String, String)) -> Result<Normalize, String> {
+        let template = Template::lenient(&pattern);
+        if [Placeholder::Program, Placeholder::Opts, Placeholder::Asm, Placeholder::Depfile]
+            .into_iter()
+            .any(|hole| template.mentions(hole))
+        {
+            return Err("{program}, {opts}, {asm} and {depfile} have no value here".into());
+        }
+        Pattern::try_from(Normalize::source(&pattern, |_| "x".into()))
+            .map_err(|error| error.to_string())?;
+        Ok(Normalize(Normalizer { pattern, replacement }))
+    }
+}
 
 /// Without a `/`, it also matches the last part of an id.
 #[derive(Clone, Debug, Deserialize)]
@@ -188,6 +217,7 @@ impl TryFrom<String> for RuleFlags {
     type Error = String;
 
     fn try_from(flags: String) -> Result<RuleFlags, String> {
+        Template::lenient(&flags).check_is_about_source()?;
         header::read_rule(&flags).map(RuleFlags)
     }
 }

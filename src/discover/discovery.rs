@@ -1,9 +1,10 @@
 //! Finds the tests of a suite, and reads their headers.
 
-use rayon::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use super::Suite;
 use super::snapshots::{self, SnapshotIndex, Snapshots};
@@ -43,7 +44,7 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
                 sources.extend(is_test(path).then_some(SourceFile { id, path, language }));
             }
             (Some(language), None) if is_package_test(language, id) => {
-                if !suite.rule_effect(id).is_helper {
+                if !suite.is_helper_by_rule(id) {
                     packages
                         .entry(files::directory_of(path))
                         .or_insert((language, Vec::new()))
@@ -76,10 +77,17 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
         if rival.is_some() && !is_test(&source) {
             return None;
         }
-        for error in rival
-            .map(|rival| snapshots::shared_with(rival.path))
-            .into_iter()
-            .chain(snapshots.misnamed(source.path))
+        let is_unread = |file: &&PathBuf| {
+            let is_data =
+                suite.vocabulary.ignores_marker(format!(".{}", files::extension(file)).as_bytes())
+                    || suite.is_helper_by_rule(&suite.id_of(file));
+            !is_data && !suite.reads_output_from(&case, file)
+        };
+        let unread = snapshots
+            .needing_configuration(source.path)
+            .find(is_unread)
+            .map(|file| snapshots::unread(file, source.path));
+        for error in rival.map(|rival| snapshots::shared_with(rival.path)).into_iter().chain(unread)
         {
             case.spec = None;
             case.problems.insert(0, error);
@@ -96,10 +104,17 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
     // A directory that cannot be read may hold failing tests, and an orphan is an unchecked
     // expectation, so each is a failing test itself.
     let orphans = snapshots.into_orphans(sources.iter().map(|source| source.path)).into_iter();
-    let orphans = orphans.filter(|path| !suite.rule_effect(&suite.id_of(path)).is_helper);
+    let orphans = orphans.filter(|path| !suite.is_helper_by_rule(&suite.id_of(path)));
+    let mut orphans: Vec<_> = orphans.collect();
+    if !orphans.is_empty() {
+        let read: HashSet<_> = cases.iter().flat_map(TestCase::named_files).collect();
+        orphans.retain(|path| !read.contains(path));
+    }
     let unreadable =
         unreadable.into_iter().map(|(path, why)| (path, format!("cannot read it: {why}")));
-    for (path, why) in orphans.map(|path| (path, snapshots::ORPHAN.into())).chain(unreadable) {
+    for (path, why) in
+        orphans.into_iter().map(|path| (path, snapshots::ORPHAN.into())).chain(unreadable)
+    {
         if suite.is_named(&path) {
             cases.push(suite.case(
                 suite.id_of(&path),
@@ -116,7 +131,9 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
 
 fn expects_snapshot(case: &TestCase) -> bool {
     let run = case.spec.as_ref().and_then(|spec| spec.run());
-    run.is_some_and(|run| matches!(run.stdout, Some(ExpectedText::File(_))))
+    run.is_some_and(|run| {
+        run.stdout == Some(ExpectedText::File(case.path.with_extension("stdout")))
+    })
 }
 
 /// The other sources that differ from this one only in their extension. `sources` is sorted by id.

@@ -5,18 +5,30 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::model::HeaderDiagnostic;
-use crate::{files, paths, text};
+use crate::{files, header, paths, text};
 
-/// The `.stdout` and `.stderr` files of one test.
+/// Other runners keep expected output in such files.
+pub(crate) const FOREIGN_EXTENSIONS: [&str; 5] =
+    ["expected", "expect", "expected_output", "golden", "reference_output"];
+
+/// Whether the file is of a kind that `--bless` writes without configuration.
+pub(crate) fn is_snapshot(path: &Path) -> bool {
+    matches!(files::extension(path).as_str(), "stdout" | "stderr" | "errors")
+}
+
+/// The files of expected output that are named after one test.
 #[derive(Clone, Default)]
 pub(super) struct Snapshots {
     pub stdout: Option<PathBuf>,
     pub stderr: Option<PathBuf>,
+    pub errors: Option<PathBuf>,
+    /// Those that only `expected_output` makes a test read.
+    pub foreign: Vec<PathBuf>,
 }
 
 impl Snapshots {
     pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.stdout.iter().chain(&self.stderr)
+        self.stdout.iter().chain(&self.stderr).chain(&self.errors)
     }
 }
 
@@ -30,6 +42,10 @@ impl SnapshotIndex {
         match files::extension(path).as_str() {
             "stdout" => self.0.entry(stem(path)).or_default().stdout = Some(path.into()),
             "stderr" => self.0.entry(stem(path)).or_default().stderr = Some(path.into()),
+            "errors" => self.0.entry(stem(path)).or_default().errors = Some(path.into()),
+            other if FOREIGN_EXTENSIONS.contains(&other) => {
+                self.0.entry(stem(path)).or_default().foreign.push(path.into())
+            }
             _ => {}
         }
     }
@@ -39,14 +55,14 @@ impl SnapshotIndex {
         found.flatten().cloned().unwrap_or_default()
     }
 
-    /// Reports `NAME.ext.stdout`, which is not read.
-    pub(super) fn misnamed(&self, source: &Path) -> Option<HeaderDiagnostic> {
-        let path = self.0.get(&paths::folded(source))?.paths().next()?;
-        let meant = source.with_extension(path.extension()?);
-        Some(HeaderDiagnostic::error(
-            1,
-            format!("{} is not read; rename it to {}", name(path), name(&meant)),
-        ))
+    /// The files that are named after a source, and that it does not read by their name alone.
+    pub(crate) fn needing_configuration(&self, source: &Path) -> impl Iterator<Item = &PathBuf> {
+        let with_extension = self
+            .0
+            .get(&paths::folded(source))
+            .into_iter()
+            .flat_map(|files| files.paths().chain(&files.foreign));
+        with_extension.chain(self.0.get(&stem(source)).into_iter().flat_map(|files| &files.foreign))
     }
 
     /// Those that are named after none of the sources.
@@ -67,6 +83,26 @@ impl SnapshotIndex {
 
 pub(super) const ORPHAN: &str = "no test reads this expected output; name it after its test, \
     or match it with a `helper = true` rule if it is data";
+
+/// Reports a file beside `source` that nothing reads.
+pub(super) fn unread(file: &Path, source: &Path) -> HeaderDiagnostic {
+    let extension = files::extension(file);
+    let message = if is_snapshot(file) {
+        format!(
+            "{} is not read; rename it to {}",
+            name(file),
+            name(&source.with_extension(extension))
+        )
+    } else {
+        let start = if file.with_extension("") == source { "{source}" } else { "{dir}/{name}" };
+        format!(
+            "nothing reads {}; set expected_output = \"{start}.{extension}\" in testtool.toml, as {} shows, or add \".{extension}\" to ignore_markers if it is data",
+            name(file),
+            header::RECIPES
+        )
+    };
+    HeaderDiagnostic::error(1, message)
+}
 
 pub(super) fn shared_with(other: &Path) -> HeaderDiagnostic {
     let message =

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::Suite;
 use super::suite::{is_package_test, source_digest};
+use super::{Suite, is_snapshot};
 use crate::digest::{self, DigestBuilder};
 use crate::model::{Job, TestCase};
 use crate::stamp::Stamp;
@@ -66,8 +66,7 @@ impl SourceStamps {
         let directories: HashSet<_> = jobs.iter().map(|job| job.case.directory()).collect();
         let helpers = listed.iter().map(|(_, path)| path).filter(|path| {
             let is_near = || is_whole || directories.contains(files::directory_of(path));
-            let is_snapshot = matches!(files::extension(path).as_str(), "stdout" | "stderr");
-            suite.is_source(path) && !is_snapshot && !owners.contains_key(*path) && is_near()
+            suite.is_source(path) && !is_snapshot(path) && !owners.contains_key(*path) && is_near()
         });
         let helpers: Vec<_> = helpers.collect();
         let includes = helpers.par_iter().filter(|path| suite.language_of(path).is_none());

@@ -1,18 +1,19 @@
 //! A test directory, and how one file in it becomes a test.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::rule_effect::{Paths, RuleEffect};
 use super::snapshots::Snapshots;
-use super::walk;
-use crate::config::{DialectName, Rule};
-use crate::header::{self, Flag, ParsedTest, Source, Vocabulary};
+use super::{is_snapshot, walk};
+use crate::config::{DialectName, Rule, ToolchainConfig};
+use crate::header::{self, ParsedTest, Source, Vocabulary};
 use crate::model::{Language, Prerequisite, SourceKind, TestCase};
-use crate::{digest, files, limits, text};
+use crate::{digest, files, limits, paths, text};
 
-/// Files that compilers include, or that hold expected output.
-const SUPPORT_EXTENSIONS: [&str; 9] =
-    ["inc", "h", "hh", "hpp", "p", "def", "mod", "stdout", "stderr"];
+/// Files that compilers include.
+const SUPPORT_EXTENSIONS: [&str; 7] = ["inc", "h", "hh", "hpp", "p", "def", "mod"];
 
 /// A test directory, and the rules for reading it.
 pub(crate) struct Suite {
@@ -22,6 +23,9 @@ pub(crate) struct Suite {
     pub dialect: Option<Box<dyn Dialect>>,
     pub languages: Vec<Arc<Language>>,
     pub rules: Vec<Rule>,
+    /// The tables of `testtool.toml`, by toolchain.
+    pub tables: BTreeMap<String, ToolchainConfig>,
+    pub config_directory: PathBuf,
     /// False when the tests are not those that the rules were written for.
     pub rules_must_match: bool,
     pub vocabulary: Vocabulary,
@@ -60,28 +64,18 @@ pub(super) struct Siblings {
     pub in_package: bool,
 }
 
-/// What the rules that match one file add up to.
-#[derive(Default)]
-pub(super) struct RuleEffect {
-    pub flags: Vec<Flag>,
-    pub is_helper: bool,
-}
-
 impl Suite {
-    /// A later rule wins over an earlier one.
-    pub(super) fn rule_effect(&self, id: &str) -> RuleEffect {
-        let mut rule_effect = RuleEffect::default();
-        for rule in self.rules.iter().filter(|rule| rule.glob.matches(id)) {
-            rule_effect.is_helper =
-                rule.helper.unwrap_or(rule_effect.is_helper && rule.flags.0.is_empty());
-            header::overrule(&mut rule_effect.flags, &rule.flags.0);
-        }
-        rule_effect
+    pub(super) fn is_helper_by_rule(&self, id: &str) -> bool {
+        let rules = self.rules.iter().filter(|rule| rule.glob.matches(id));
+        rules.fold(false, |is_helper, rule| {
+            rule.helper.unwrap_or(is_helper && rule.flags.0.is_empty())
+        })
     }
 
     /// Whether a test may depend on the file. Other files may be scratch files of the programs.
     pub(crate) fn is_source(&self, path: &Path) -> bool {
         self.language_of(path).is_some()
+            || is_snapshot(path)
             || SUPPORT_EXTENSIONS.contains(&files::extension(path).as_str())
     }
 
@@ -117,20 +111,31 @@ impl Suite {
         walk::id_of(path, &self.root)
     }
 
-    pub(super) fn source<'a>(
-        &'a self,
-        path: &'a Path,
-        language: &'a Language,
-        rule_flags: Vec<Flag>,
-    ) -> Source<'a> {
+    /// Whether `expected_output` or a flag names the file for this test.
+    pub(super) fn reads_output_from(&self, case: &TestCase, file: &Path) -> bool {
+        let configured = self.source(&case.id, &case.path, &case.language).output.expected_file;
+        configured
+            .into_iter()
+            .chain(case.named_files())
+            .any(|named| paths::folded(&named) == paths::folded(file))
+    }
+
+    fn source<'a>(&'a self, id: &str, path: &'a Path, language: &'a Language) -> Source<'a> {
+        let table = language.toolchains.iter().find_map(|name| self.tables.get(name));
+        let paths = Paths {
+            source: path,
+            project_root: &self.project_root,
+            config_directory: &self.config_directory,
+        };
+        let RuleEffect { flags, output } =
+            RuleEffect::of(table, self.rules.iter().filter(|rule| rule.glob.matches(id)), &paths);
+        let root = self.dialect.as_ref().map_or(&*self.root, |dialect| dialect.root());
+        let directives = table.map_or(&[][..], |table| &table.directives);
         Source {
-            vocabulary: &self.vocabulary,
-            path,
-            language,
-            suite_root: self.dialect.as_ref().map_or(&self.root, |dialect| dialect.root()),
-            rule_flags,
-            stdout_file: None,
-            stderr_file: None,
+            rule_flags: flags,
+            directives,
+            output,
+            ..Source::new(path, language, root, &self.vocabulary)
         }
     }
 
@@ -142,24 +147,32 @@ impl Suite {
         language: &Arc<Language>,
         Siblings { snapshots, in_package }: Siblings,
     ) -> Option<TestCase> {
-        let rule_effect = self.rule_effect(id);
-        let Snapshots { stdout: stdout_file, stderr: stderr_file } = snapshots;
+        let Snapshots { stdout: stdout_file, stderr: stderr_file, errors: errors_file, .. } =
+            snapshots;
         let source =
-            Source { stdout_file, stderr_file, ..self.source(path, language, rule_effect.flags) };
-        let (parsed, digest) = match files::read(path, limits::SOURCE) {
-            Ok(bytes) if text::is_utf16(&bytes) => (
-                ParsedTest::unreadable("the file is saved as UTF-16; save it as UTF-8".into()),
-                source_digest(&bytes),
-            ),
-            Ok(bytes) => match &self.dialect {
-                Some(dialect) => (dialect.read(&bytes, &source), source_digest(&bytes)),
-                None => (header::read(&bytes, &source), source_digest(&bytes)),
-            },
-            Err(error) => (ParsedTest::unreadable(format!("cannot read it: {error}")), 0),
+            Source { stdout_file, stderr_file, errors_file, ..self.source(id, path, language) };
+        let contents = files::read(path, limits::SOURCE);
+        let mut parsed = match (&contents, &self.dialect) {
+            (Err(error), _) => ParsedTest::unreadable(format!("cannot read it: {error}")),
+            (Ok(bytes), _) if text::is_utf16(bytes) => {
+                ParsedTest::unreadable("the file is saved as UTF-16; save it as UTF-8".into())
+            }
+            (Ok(bytes), Some(dialect)) => dialect.read(bytes, &source),
+            (Ok(bytes), None) => header::read(bytes, &source),
         };
-        let is_helper = parsed.unmarked && (parsed.kind == SourceKind::Unit || in_package);
-        let is_helper = is_helper || (rule_effect.is_helper && !parsed.has_flags);
-        (!is_helper).then(|| self.case(id.into(), path, language, parsed, digest))
+        let is_plain_module = parsed.unmarked && (parsed.kind == SourceKind::Unit || in_package);
+        if is_plain_module || parsed.is_helper || (!parsed.has_flags && self.is_helper_by_rule(id))
+        {
+            return None;
+        }
+        let bytes = contents.as_deref().unwrap_or_default();
+        if let Some(problem) =
+            header::unread_markers(bytes, &source).filter(|_| self.dialect.is_none())
+        {
+            parsed.problems.push(problem);
+            parsed.spec = None;
+        }
+        Some(self.case(id.into(), path, language, parsed, source_digest(bytes)))
     }
 
     pub(super) fn read_package(
@@ -169,8 +182,7 @@ impl Suite {
         test_files: &[&Path],
     ) -> Option<TestCase> {
         let (id, packages) = (self.id_of(directory), language.conventions.packages?);
-        let rule_effect = self.rule_effect(&id);
-        let source = self.source(directory, language, rule_effect.flags);
+        let source = self.source(&id, directory, language);
         let read = test_files.iter().map(|file| {
             let name = text::path(file.file_name().unwrap_or_default().as_ref());
             files::read_edited(file, limits::SOURCE).map(|contents| (name, contents))
@@ -182,7 +194,7 @@ impl Suite {
             }
             Err(error) => (ParsedTest::unreadable(text::one_line(format!("{error:#}"))), 0),
         };
-        (!rule_effect.is_helper || parsed.has_flags)
+        (!self.is_helper_by_rule(&id) || parsed.has_flags)
             .then(|| self.case(id, directory, language, parsed, digest))
     }
 

@@ -32,6 +32,9 @@ pub(super) fn build(
         }
         (cpu, longest_step) = (finished.cpu + cpu, finished.wall.max(longest_step));
         let mut built = read_build(test, &finished);
+        if *role == Role::Link {
+            built.report.status = as_link_failure(&built.report, &finished);
+        }
         let accepted = built.report.status == BuildStatus::Accepted;
         let is_rejected = matches!(
             built.report.status,
@@ -92,6 +95,19 @@ pub(super) fn read_build(test: &Planned, finished: &ProcessOutput) -> Built {
     }
     let output = shortener.shorten(&readable(test, finished));
     Built { report, exit: finished.exit_status.shell_code(), output, ..Built::default() }
+}
+
+/// A later step of a build is not the compiler, so its failure is no rejection.
+fn as_link_failure(report: &BuildReport, finished: &ProcessOutput) -> BuildStatus {
+    match &report.status {
+        BuildStatus::Rejected | BuildStatus::Unexplained(_) => BuildStatus::LinkFailed(
+            report
+                .errors()
+                .next()
+                .map_or_else(|| text::brief(finished.excerpt()), ToString::to_string),
+        ),
+        status => status.clone(),
+    }
 }
 
 fn readable(test: &Planned, finished: &ProcessOutput) -> Vec<u8> {

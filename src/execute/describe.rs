@@ -135,6 +135,9 @@ fn details(reasons: &[Reason], source: &Path, path: &str) -> String {
         if let Some((line, text)) = quoted.filter(|_| quotes_source(reason)) {
             _ = writeln!(details, "{line:>5} | {}", text::brief(text));
         }
+        if let Reason::CheckFailed { context, .. } = reason {
+            details.push_str(context);
+        }
         if let Reason::Differs { diff, .. } = reason {
             _ = writeln!(details, "--- expected\n+++ actual\n{}", diff.unified);
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::link_trials::LinkTrials;
 use super::{Blessings, SourceLocks, place};
 use crate::cache::Cache;
+use crate::config::Pattern;
 use crate::discover::Suite;
 use crate::memo::Memo;
 use crate::options::RunSettings;
@@ -34,6 +35,8 @@ pub(crate) struct Executor<'a> {
     pub run_began: Stopwatch,
     pub source_locks: &'a SourceLocks,
     pub link_trials: LinkTrials,
+    /// The patterns of `normalize`, by their text.
+    pub patterns: Memo<String, Result<Pattern, regex::Error>>,
     /// By toolchain, and whether the test is a directory.
     pub rejects_nonsense: Memo<(Vec<String>, bool), Option<bool>>,
 }

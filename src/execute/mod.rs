@@ -9,6 +9,7 @@ mod evidence;
 mod executor;
 mod link_trials;
 mod log;
+mod normalise;
 mod output;
 mod placement;
 mod planned;

@@ -7,12 +7,12 @@ use super::log::ExecutionLog;
 use super::output::{self, reader};
 use super::placement::require_regular_file;
 use super::planned::KeptOutput;
-use super::{Planned, build, evidence, place, reuse};
+use super::{Planned, build, evidence, normalise, place, reuse};
 use crate::cache::Cache;
 use crate::judge::{self, Subtest};
 use crate::model::{
-    BuildReport, BuildStatus, Built, ExpectedExit, Goal, Job, Outcome, Phase, Reason, Role,
-    RunSpec, Step, SubtestReport, Verdict, Work,
+    BuildStatus, Built, ExpectedExit, Goal, Job, Outcome, Phase, Reason, Role, RunSpec, Step,
+    SubtestReport, Verdict, Work,
 };
 use crate::process::{Command, ExitStatus, ProcessOutput};
 use crate::{files, text, toolchain};
@@ -137,10 +137,16 @@ fn after_build(
     error_text: impl FnOnce() -> Vec<u8>,
 ) -> Option<Outcome> {
     match test.spec.run().map(|run| &run.expected_exit) {
-        Some(ExpectedExit::WithError(expected)) if built.report.status == BuildStatus::Rejected => {
+        Some(ExpectedExit::Error(expected)) if built.report.status == BuildStatus::Rejected => {
             Some(judge::expected_error(expected, &error_text(), Phase::ExpectedFail, built.exit))
         }
-        _ => test.judge_build(built),
+        _ => test.judge_build(built).map(|outcome| {
+            let mismatch = (outcome.phase == Phase::ExpectedFail)
+                .then(|| output::pinned_errors_mismatch(test, built));
+            mismatch
+                .flatten()
+                .map_or(outcome, |reason| Outcome::fail(Phase::Diagnostics, built.exit, reason))
+        }),
     }
 }
 
@@ -172,10 +178,10 @@ fn step(
     }
     let exit = finished.exit_status.shell_code();
     Ok(judge::exit(&run.expected_exit, &finished).unwrap_or_else(|| match &run.expected_exit {
-        ExpectedExit::WithError(expected) => {
+        ExpectedExit::Error(expected) => {
             judge::expected_error(expected, &test.toolchain.error_text(&finished), Phase::Run, exit)
         }
-        ExpectedExit::WithCode(_) => {
+        ExpectedExit::Code(_) | ExpectedExit::AnyCode => {
             Outcome::fail_if(Phase::Output, exit, output::output_mismatches(test, run, &finished))
                 .unwrap_or(Outcome::pass(Phase::Run, exit))
         }
@@ -205,20 +211,21 @@ fn as_compiler(
     let mut built = Built { output: String::new(), ..build::read_build(test, finished) };
     // Without an error to show for it, the exit code is the program's own.
     let is_bare = built.report.status == BuildStatus::Rejected && !built.report.has_source_error();
-    if is_bare && !wants_rejection {
-        built.report = BuildReport::default();
+    // Errors that are part of the expected output are judged there.
+    let expects_errors_in_output =
+        test.spec.run().is_some_and(|run| run.merges_stderr && run.stdout.is_some());
+    if (is_bare && !wants_rejection)
+        || (built.report.status == BuildStatus::Rejected && expects_errors_in_output)
+    {
+        built.report.status = BuildStatus::Accepted;
     }
     after_build(test, log.built.insert(built), || test.toolchain.error_text(finished))
 }
 
 fn assembly(test: &Planned) -> Option<Outcome> {
-    let assembly = files::open(test.plan.assembly.as_ref()?, u64::MAX);
-    let own_name =
-        output::own_name(test, test.spec.assembly.iter().map(|check| check.text.as_bytes()));
-    let assembly = assembly.and_then(|(file, _)| {
-        output::rewritten(test, BufReader::new(file), |line| own_name.hide(line))
-    });
-    judge::checks(&test.spec.assembly, reader(&assembly), toolchain::is_source_in_assembly)
+    let assembly =
+        files::open(test.plan.assembly.as_ref()?, u64::MAX).map(|(file, _)| BufReader::new(file));
+    output::failed_check(test, &test.spec.assembly, assembly, toolchain::is_source_in_assembly)
         .map(|reason| Outcome::fail(Phase::Checkasm, 0, reason))
 }
 
@@ -229,10 +236,12 @@ fn binary(test: &Planned, exit: i32) -> Option<Outcome> {
     let reasons = match test.product() {
         Some(product) => {
             let wanted = &test.spec.binary;
-            let own_name =
-                output::own_name(test, wanted.has.iter().chain(&wanted.lacks).map(Vec::as_slice));
+            let own_name = normalise::own_name(
+                test,
+                wanted.has.iter().chain(&wanted.lacks).map(Vec::as_slice),
+            );
             let contents = fs_err::File::open(product).and_then(|file| {
-                output::rewritten(test, BufReader::new(file), |line| own_name.hide(line))
+                normalise::rewritten(test, BufReader::new(file), |line| own_name.hide(line))
             });
             judge::substrings(wanted, ["%CHECKBIN_HAS", "%CHECKBIN_LACKS"], reader(&contents))
         }

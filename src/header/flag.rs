@@ -166,6 +166,13 @@ pub(crate) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
+    /// Finds unusable values in flags that belong to no test yet.
+    pub(super) fn check(flags: &[Flag]) -> Result<(), String> {
+        let (here, mut problems) = (Path::new("."), Vec::new());
+        Draft::of(flags, Location { source: here, root: here }, &mut problems);
+        problems.into_iter().next().map_or(Ok(()), |problem| Err(problem.message))
+    }
+
     /// Applies `flags`, which must be in the order of their table.
     pub(crate) fn of(
         flags: &[Flag],

@@ -5,7 +5,7 @@ use super::FlagRole::{BuildsOnly, ChecksAssembly, ChecksBinary, ChecksRun, Feeds
 use super::Shape::{Arguments, Options, Paths, Remark, Targets, Text, Texts, Word, Words};
 use super::values::{self, add, byte_strings, condition, names, parsed, set, substrings};
 use super::{Flag, FlagInfo};
-use crate::model::{Condition, ExpectedExit};
+use crate::model::Condition;
 use crate::text;
 
 /// In the order in which they are applied, and in which the logs echo them.
@@ -63,13 +63,11 @@ pub(crate) static FLAGS: &[FlagInfo] = &[
         .does(values::error),
     FlagInfo::new("CHECKASM", "CHECK lines match the assembly, not the output")
         .role(ChecksAssembly),
-    FlagInfo::new("RESULT", "The expected exit code")
+    FlagInfo::new("RESULT", "The expected exit code, or `any`")
         .takes(Word, "3")
         .role(ChecksRun)
         .single()
-        .does(|draft, flag| {
-            set(&mut draft.run.expected_exit, ExpectedExit::WithCode(parsed(flag)?))
-        }),
+        .does(|draft, flag| set(&mut draft.run.expected_exit, parsed(flag)?)),
     FlagInfo::new("STDOUT", "Compare with NAME.stdout, which --bless creates")
         .role(ChecksRun)
         .does(values::snapshot),
@@ -81,6 +79,14 @@ pub(crate) static FLAGS: &[FlagInfo] = &[
         .takes(Text, "\"text\"")
         .role(ChecksRun)
         .does(|draft, flag| add(&mut draft.run.stdout_substrings.lacks, substrings(flag)?)),
+    FlagInfo::new("STDERR_HAS", "Standard error contains this")
+        .takes(Text, "\"text\"")
+        .role(ChecksRun)
+        .does(|draft, flag| add(&mut draft.run.stderr_substrings.has, substrings(flag)?)),
+    FlagInfo::new("STDERR_LACKS", "Standard error does not contain this")
+        .takes(Text, "\"text\"")
+        .role(ChecksRun)
+        .does(|draft, flag| add(&mut draft.run.stderr_substrings.lacks, substrings(flag)?)),
     FlagInfo::new("ARGS", "The program's arguments")
         .takes(Arguments, "\"a b\"")
         .role(FeedsRun)

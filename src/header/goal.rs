@@ -30,7 +30,7 @@ pub(super) fn settle(
         Extent { rejects, stops_early, never_runs, has_subtests: !outline.subtests.is_empty() };
     problems.extend(flags.iter().filter_map(|flag| extent.objection(flag, flags, source)));
     problems.extend(super::conditions::faults(&spec.conditions, flags, source.vocabulary));
-    problems.extend(extent.unreached(&annotations, find(FlagRole::ChecksAssembly), source));
+    problems.extend(extent.unreached(&annotations, find(FlagRole::ChecksAssembly)));
 
     spec.all_errors_annotated = annotations.expect_error();
     spec.diagnostics.extend(annotations.diagnostics);
@@ -38,8 +38,6 @@ pub(super) fn settle(
         Some(_) => spec.assembly = annotations.checks,
         None => run.checks = annotations.checks,
     }
-    run.stdout = source.stdout_file.clone().map(ExpectedText::File).or(run.stdout);
-    run.stderr = source.stderr_file.clone().map(ExpectedText::File);
     apply_marker(&mut spec, &mut run, outline, &extent, problems);
 
     let is_empty_package = outline.kind == SourceKind::Package && outline.subtests.is_empty();
@@ -74,7 +72,7 @@ fn apply_marker(
             problems.push(HeaderDiagnostic::error(1, message));
         }
         Some(Marker::Error(error)) if outline.kind == SourceKind::Program => {
-            return run.expected_exit = ExpectedExit::WithError(error);
+            return run.expected_exit = ExpectedExit::Error(error);
         }
         Some(_) if outline.kind != SourceKind::Program && runs => {
             problems.push(HeaderDiagnostic::error(
@@ -122,7 +120,7 @@ impl Extent {
             }
             ("TRACE", _) => self.stops_early.map(idle).map(error),
             // The Pascal testtool lets %FAIL win over %NORUN, and suites rely on it.
-            (_, FlagRole::BuildsOnly) if self.rejects => self.stops_early.map(idle).map(warning),
+            (_, FlagRole::BuildsOnly) if self.rejects && flags.iter().any(|flag| flag.info.role == FlagRole::Rejects) => self.stops_early.map(idle).map(warning),
             (_, FlagRole::ChecksBinary) if self.rejects && !is_own => None,
             (_, FlagRole::ChecksAssembly | FlagRole::ChecksBinary) if self.rejects => self.stops_early.map(idle).map(error),
             (_, FlagRole::ChecksBinary) if runs_subtests => self.never_runs.map(idle).map(error),
@@ -137,7 +135,6 @@ impl Extent {
         &self,
         annotations: &Annotations,
         checkasm: Option<&Flag>,
-        source: &Source,
     ) -> Vec<HeaderDiagnostic> {
         let mut problems = Vec::new();
         match (checkasm, annotations.checks.first(), self.never_runs) {
@@ -152,15 +149,6 @@ impl Extent {
                 problems.push(HeaderDiagnostic::error(check.line, message));
             }
             _ => {}
-        }
-        for file in [&source.stdout_file, &source.stderr_file].into_iter().flatten() {
-            let name = crate::text::path(file.file_name().unwrap_or_default().as_ref());
-            let unused = |why| {
-                format!(
-                    "{name} is never compared, because {why}; expect compiler errors with `//~ ERROR text`"
-                )
-            };
-            problems.extend(self.never_runs.map(|why| HeaderDiagnostic::error(1, unused(why))));
         }
         problems
     }

@@ -48,11 +48,18 @@ pub(super) fn read(source: &[u8], syntax: &Syntax, vocabulary: &Vocabulary) -> H
     reader.header
 }
 
-/// Reads flags that stand on their own, as in a rule.
-pub(super) fn parse(flags: &[u8]) -> Header {
+/// Reads flags that stand on their own, as in a rule. Unlike a header, that has no room for prose.
+pub(crate) fn parse(written: &str) -> Result<Vec<Flag>, String> {
     let mut reader = Reader { header: Header::default(), vocabulary: &Vocabulary::default() };
-    reader.read_comment(flags, 1);
-    reader.header
+    reader.read_comment(written.as_bytes(), 1);
+    let Header { flags, problems, .. } = reader.header;
+    match problems.into_iter().next() {
+        Some(problem) => Err(problem.message),
+        None if (Words { rest: written.as_bytes(), line: 1 }).count() > flags.len() => {
+            Err("every word must be a known %FLAG; `testtool --help` lists them".into())
+        }
+        None => Ok(flags),
+    }
 }
 
 /// Doc comments and banners repeat a comment mark: `///`, `/**`, `##`, `;;`.

@@ -41,7 +41,6 @@ fn resembles_check(line: &[u8]) -> bool {
     let directive = pattern!(
         r"(?x) \bCHECK (?:[-_\ ]?[A-Z0-9]+|-[a-z]+)* (?:\{\w+\})? \s*:
         | ^[\s/*!]* CHECK (?:-[A-Z]+|NEXT\b|NOT\b|\s|;|$)
-           | ^[\s/*!]* RUN: .* --check-prefix
         | ^[\s/*!]* [A-Z][A-Z0-9_-]*-(?:NEXT|NOT|SAME|LABEL|DAG|EMPTY):
         | ^[\s/*!]* (?i:check-(?:next|not|same|label|dag|empty)):"
     );

@@ -1,22 +1,23 @@
 //! Reads a test in testtool's own dialect.
 
-use std::path::Path;
-
 use super::annotations::{self, Annotations};
+use super::directives::{self, Directed};
 use super::{
-    Draft, Flag, FlagInfo, FlagRole, Location, ParsedTest, Source, flags, goal, native, near_miss,
+    Draft, Flag, FlagInfo, FlagRole, ParsedTest, Source, expected_output, flags, goal, native,
+    near_miss,
 };
 use crate::model::{HeaderDiagnostic, KnownBug, Language, Outline, Packages, SourceKind};
 use crate::text;
 
 pub(crate) fn read(bytes: &[u8], source: &Source) -> ParsedTest {
     let Language { syntax, conventions, .. } = source.language;
-    let mut header = native::read(bytes, syntax, source.vocabulary);
-    let annotations = annotations::read(bytes, syntax, &mut header.problems);
-    header.problems.extend(near_miss::in_code(bytes, syntax));
+    let rest = directives::remainder(bytes, source.directives);
+    let mut header = native::read(&rest, syntax, source.vocabulary);
+    let annotations = annotations::read(&rest, syntax, &mut header.problems);
+    header.problems.extend(near_miss::in_code(&rest, syntax));
     let mut outline = (conventions.outline)(bytes);
     header.problems.append(&mut outline.problems);
-    interpret(source, outline, header, annotations)
+    interpret(source, outline, header, annotations, directives::read(bytes, source.directives))
 }
 
 /// Reads a package, given as the name and contents of each file. One process runs them all,
@@ -58,32 +59,24 @@ pub(crate) fn read_package(
     // Benchmarks run only when asked for, so they stand for a directory only when it has no tests.
     let subtests = if tests.is_empty() { benchmarks } else { tests };
     let outline = Outline { kind: SourceKind::Package, subtests, ..Outline::default() };
-    let mut parsed = interpret(source, outline, whole, Annotations::default());
+    let mut parsed = interpret(source, outline, whole, Annotations::default(), Directed::default());
     if let Some(spec) = parsed.spec.as_mut().filter(|_| !known_bugs.is_empty()) {
         spec.known_bugs = known_bugs;
     }
     parsed
 }
 
-/// Reads the `flags` of a rule. Unlike a header, a rule has no room for prose or typos.
+/// Reads the `flags` of a rule.
 pub(crate) fn read_rule(written: &str) -> Result<Vec<Flag>, String> {
-    let native::Header { flags, mut problems, .. } = native::parse(written.as_bytes());
-    let here = Path::new(".");
-    Draft::of(&flags, Location { source: here, root: here }, &mut problems);
-    match problems.into_iter().next() {
-        Some(problem) => Err(problem.message),
-        None if text::split_words(written.as_bytes()).is_ok_and(|w| w.len() > flags.len()) => {
-            Err("every word must be a known %FLAG; `testtool --help` lists them".into())
-        }
-        None => Ok(flags),
-    }
+    let flags = native::parse(written)?;
+    Draft::check(&flags).map(|()| flags)
 }
 
-/// Adds `winners` to `flags`, in place of those that say the same kind of thing.
+/// Adds `winners` to `flags`, in place of those that say the same kind of thing. Options add up.
 pub(crate) fn overrule(flags: &mut Vec<Flag>, winners: &[Flag]) {
     let same_kind = |a: &FlagInfo, b: &FlagInfo| {
         let both_check_run = a.role == FlagRole::ChecksRun && b.role == FlagRole::ChecksRun;
-        a == b || (a.role.sets_goal() && b.role.sets_goal() && !both_check_run)
+        (a == b && a.name != "OPT") || (a.role.sets_goal() && b.role.sets_goal() && !both_check_run)
     };
     flags.retain(|flag| !winners.iter().any(|winner| same_kind(flag.info, winner.info)));
     flags.extend_from_slice(winners);
@@ -93,11 +86,15 @@ fn interpret(
     source: &Source,
     mut outline: Outline,
     header: native::Header,
-    annotations: Annotations,
+    mut annotations: Annotations,
+    mut directed: Directed,
 ) -> ParsedTest {
-    let native::Header { flags: own, mut problems, has_flags } = header;
+    let native::Header { flags: mut own, mut problems, has_flags } = header;
     let has_flags =
         has_flags || !annotations.diagnostics.is_empty() || !annotations.checks.is_empty();
+    own.append(&mut directed.flags);
+    annotations.diagnostics.append(&mut directed.diagnostics);
+    problems.append(&mut directed.problems);
     let mut flags = source.rule_flags.clone();
     if annotations.expect_error() {
         flags.retain(|flag| !flag.info.role.sets_goal());
@@ -110,12 +107,22 @@ fn interpret(
         && outline.marker.is_none()
         && source.stdout_file.is_none()
         && source.stderr_file.is_none()
+        && source.errors_file.is_none()
+        && directed.first_output_line.is_none()
+        && !source.output.expected_file.as_ref().is_some_and(|file| file.exists())
         && annotations.diagnostics.is_empty()
         && annotations.checks.is_empty()
         && !flags
             .iter()
             .any(|flag| matches!(flag.info.role, FlagRole::Rejects | FlagRole::BuildsOnly));
-    let draft = Draft::of(&flags, source.location(), &mut problems);
+    let mut draft = Draft::of(&flags, source.location(), &mut problems);
+    let expected_output = expected_output::settle(&mut draft, source, &directed, &mut problems);
     let spec = goal::settle(draft, &flags, &mut outline, annotations, source, &mut problems);
-    ParsedTest { unmarked, has_flags, ..ParsedTest::new(outline, spec, problems) }
+    problems.extend(expected_output::unreached(&spec, source, expected_output));
+    ParsedTest {
+        unmarked,
+        has_flags,
+        is_helper: directed.is_helper,
+        ..ParsedTest::new(outline, spec, problems)
+    }
 }

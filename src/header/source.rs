@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Flag, Location, Vocabulary};
-use crate::model::{HeaderDiagnostic, Language, Level, Outline, SourceKind, Spec};
+use super::{Directive, Flag, Location, Vocabulary};
+use crate::model::{HeaderDiagnostic, Language, Level, Normalizer, Outline, SourceKind, Spec};
 
 /// A test's file, and what else bears on its expectations.
 pub(crate) struct Source<'a> {
@@ -13,8 +13,20 @@ pub(crate) struct Source<'a> {
     /// From the rules in `testtool.toml` that match it.
     pub rule_flags: Vec<Flag>,
     pub vocabulary: &'a Vocabulary,
+    pub directives: &'a [Directive],
+    pub output: OutputRules,
     pub stdout_file: Option<PathBuf>,
     pub stderr_file: Option<PathBuf>,
+    pub errors_file: Option<PathBuf>,
+}
+
+/// What `testtool.toml` says about the output of a test.
+#[derive(Default)]
+pub(crate) struct OutputRules {
+    /// It takes the place of `NAME.stdout`, and need not exist yet.
+    pub expected_file: Option<PathBuf>,
+    pub merges_stderr: bool,
+    pub normalizers: Vec<Normalizer>,
 }
 
 #[derive(Debug)]
@@ -27,9 +39,33 @@ pub(crate) struct ParsedTest {
     pub unmarked: bool,
     /// It has flags or annotations of its own, which make it a test whatever a rule says.
     pub has_flags: bool,
+    /// A directive says that it is no test.
+    pub is_helper: bool,
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    /// A source without rules, and without files beside it.
+    pub(crate) fn new(
+        path: &'a Path,
+        language: &'a Language,
+        suite_root: &'a Path,
+        vocabulary: &'a Vocabulary,
+    ) -> Source<'a> {
+        let (rule_flags, directives, output, stdout_file, stderr_file, errors_file) =
+            Default::default();
+        Source {
+            path,
+            language,
+            suite_root,
+            rule_flags,
+            vocabulary,
+            directives,
+            output,
+            stdout_file,
+            stderr_file,
+            errors_file,
+        }
+    }
     pub(crate) fn location(&self) -> Location<'_> {
         Location { source: self.path, root: self.suite_root }
     }
@@ -51,6 +87,7 @@ impl ParsedTest {
             problems,
             unmarked: false,
             has_flags: false,
+            is_helper: false,
         }
     }
     pub(crate) fn unreadable(why: String) -> ParsedTest {
@@ -62,6 +99,7 @@ impl ParsedTest {
             problems,
             unmarked: false,
             has_flags: false,
+            is_helper: false,
         }
     }
 }

@@ -14,13 +14,8 @@ use crate::toolchain::{self, fpc, go, mettle};
 
 fn source<'a>(language: &'a Language, vocabulary: &'a Vocabulary, rule: &str) -> Source<'a> {
     Source {
-        path: Path::new("suite/t.x"),
-        language,
-        suite_root: Path::new("suite"),
         rule_flags: read_rule(rule).unwrap(),
-        vocabulary,
-        stdout_file: None,
-        stderr_file: None,
+        ..Source::new(Path::new("suite/t.x"), language, Path::new("suite"), vocabulary)
     }
 }
 
@@ -69,7 +64,9 @@ fn each_fault_is_found_with_its_line_and_hint() {
         ("{ %NORUN %STDOUT_HAS=x }", Error, 1, "has no effect"),
         ("{ %CHECKASM }", Error, 1, "no CHECK lines"),
         ("{ %NORUN }\n// CHECK: x", Error, 2, "add %CHECKASM"),
-        ("// CHECK-DAG: x", Error, 1, "never be checked"),
+        ("// CHECK-COUNT-0: x", Error, 1, "never be checked"),
+        ("// CHECK-LABEL: [[R:x]]", Error, 1, "cannot have variables"),
+        ("// CHECK: [[#N:]]", Error, 1, "not supported"),
         ("// CHECK-NEXT: x", Error, 1, "follows no CHECK"),
         ("// CHECK: {{(}}", Error, 1, "correct the regex"),
         ("begin //~ EROR x", Error, 1, "unknown annotation"),
@@ -104,7 +101,6 @@ fn each_fault_is_found_with_its_line_and_hint() {
         ("begin //~ EROR[E1] x", Error, 1, "checks nothing"),
         ("begin //^ ERROR x", Error, 1, "checks nothing"),
         ("// CHECKNEXT x", Error, 1, "checks nothing"),
-        ("// RUN: FileCheck --check-prefix=X64", Error, 1, "checks nothing"),
         ("{ %RESULT=1 %RESULT=2 }", Error, 1, "given twice"),
         (r#"{ %ERROR="no \"x\"" }"#, Error, 1, r"no \ before"),
         ("{ %STDOUT_HAS=all passed }", Error, 1, "write %STDOUT_HAS=\"all passed\""),
@@ -119,7 +115,7 @@ fn each_fault_is_found_with_its_line_and_hint() {
         ("// CHEKC: x", Error, 1, "checks nothing"),
         ("// X64-NEXT: x", Error, 1, "checks nothing"),
         ("begin // prints // CHECK: x", Error, 1, "checks nothing"),
-        ("// CHECK: mov [[REG]]", Error, 1, "not supported"),
+        ("// CHECK: mov [[REG]]", Error, 1, "no earlier check defines"),
         ("begin\n# CHECK: x", Error, 2, "line_comment"),
         ("it`s\n// CHECK: x\nit`s", Error, 2, "backquote on line 1"),
         ("{ %CPU=x86-64 }", Error, 1, "did you mean x86_64?"),
@@ -223,7 +219,9 @@ fn what_would_go_unchecked_is_neither_a_helper_nor_a_pass() {
 fn check_patterns_are_literal_outside_braces() {
     let spec = pascal("// CHECK: a.b  {{[0-9]{2}}} (c)\n// CHECK-NOT: x").spec.unwrap();
     let [first, second] = spec.run().unwrap().checks.as_slice() else { panic!() };
-    assert!(first.pattern.is_match(b"> a.b\t42 (c)") && !first.pattern.is_match(b"axb 42 (c)"));
+    let matches =
+        |text: &[u8]| first.pattern.find(text, &mut Default::default()).unwrap().is_some();
+    assert!(matches(b"> a.b 42 (c)") && !matches(b"axb 42 (c)"));
     assert_eq!(second.kind, CheckKind::Not);
 }
 
@@ -234,7 +232,7 @@ fn other_languages_keep_flags_in_their_leading_comments() {
     assert_eq!((parsed.kind, parsed.problems.len()), (SourceKind::Program, 0));
     assert_eq!(parsed.subtests, ["a"]);
     let spec = parsed.spec.unwrap();
-    assert_eq!(spec.run().unwrap().expected_exit, ExpectedExit::WithCode(3));
+    assert_eq!(spec.run().unwrap().expected_exit, ExpectedExit::Code(3));
     assert_eq!(spec.timeout, Some(Timeout(Some(Duration::from_secs(2)))));
 }
 
@@ -245,7 +243,7 @@ fn a_files_own_flags_win_over_rules() {
         read_as(fpc::language::language, rule, source.as_bytes()).spec.unwrap().tags()
     };
     assert_eq!(with_rule(""), "(%FAIL) (%OPT=-a) (%TIMEOUT=1)");
-    assert_eq!(with_rule("{ %RESULT=2 %OPT=-b }"), "(%OPT=-b) (%TIMEOUT=1) (%RESULT=2)");
+    assert_eq!(with_rule("{ %RESULT=2 %OPT=-b }"), "(%OPT=-a) (%OPT=-b) (%TIMEOUT=1) (%RESULT=2)");
     assert!(read_rule("FAIL").is_err() && read_rule("%TIMEOUT=x").is_err());
 }
 

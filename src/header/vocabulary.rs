@@ -34,6 +34,9 @@ pub(crate) struct Vocabulary {
     pub ignored_flags: Vec<GlobMatcher>,
     /// Processors and systems, in lower case.
     pub extra_targets: Vec<String>,
+    /// Comment markers such as `RUN:`, and extensions such as `.expected`, that are no expectations
+    /// here.
+    pub ignored_markers: Vec<String>,
     /// The flags of other dialects, each list with the name of its dialect.
     pub other_flags: Vec<(String, &'static [FlagInfo])>,
 }
@@ -41,6 +44,10 @@ pub(crate) struct Vocabulary {
 impl Vocabulary {
     pub(super) fn ignores_flag(&self, name: &[u8]) -> bool {
         self.ignored_flags.iter().any(|glob| glob.is_match(text::os_string(name)))
+    }
+
+    pub(crate) fn ignores_marker(&self, marker: &[u8]) -> bool {
+        self.ignored_markers.iter().any(|ignored| ignored.as_bytes() == marker)
     }
 
     /// The other dialect that has this flag.

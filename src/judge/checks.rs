@@ -1,90 +1,184 @@
-//! Matches `CHECK` lines in order, one line of the text at a time.
+//! Matches `CHECK` lines against a text, by FileCheck's rules.
 
-use std::io::{self, BufRead, Read};
+use std::ops::Range;
 
-use crate::model::{Check, CheckKind, Reason};
-use crate::{limits, text};
+use bstr::ByteSlice;
 
-/// Lines for which `is_echo` holds repeat the test's source, and are not there to be matched.
-pub(crate) fn checks(
-    checks: &[Check],
-    stream: io::Result<impl BufRead>,
-    is_echo: fn(&[u8]) -> bool,
-) -> Option<Reason> {
-    if checks.is_empty() {
-        return None;
-    }
-    let mut matcher = Matcher { rest: checks, lines_since_match: 0 };
-    let scan = |mut stream: Box<dyn BufRead>| {
-        let mut line = Vec::new();
-        for number in 1_u64.. {
-            line.clear();
-            match stream.by_ref().take(limits::CHECKED_LINE).read_until(b'\n', &mut line)? as u64 {
-                0 => break,
-                limits::CHECKED_LINE => {
-                    let limit = limits::describe(limits::CHECKED_LINE);
-                    return Err(io::Error::other(format!(
-                        "line {number} is longer than the limit of {limit}"
-                    )));
-                }
-                _ => {}
-            }
-            let line = line.strip_suffix(b"\n").unwrap_or(&line);
-            if !is_echo(line)
-                && let Err((check, problem)) =
-                    matcher.line(line.strip_suffix(b"\r").unwrap_or(line))
-            {
-                return Ok(Some(failed(
-                    check,
-                    format!("line {number} ({}) {problem}", text::brief(line)),
-                )));
-            } else if matcher.rest.is_empty() {
-                break;
-            }
+use crate::model::{Check, CheckKind, Reason, Variables};
+use crate::text;
+
+/// The first check that fails. In `text`, each run of blanks must be one space.
+pub(crate) fn checks(checks: &[Check], text: &[u8]) -> Option<Reason> {
+    let mut matcher = Matcher { text, variables: Variables::new(), at: 0, end: text.len() };
+    // Labels are found first. The checks between two of them see only the text between the two.
+    let check_section = |section: &[Check]| {
+        matcher.end = text.len();
+        if let Some(label) = section.last().filter(|check| check.kind == CheckKind::Label) {
+            matcher.end = matcher.require(label, matcher.at)?.end;
         }
-        let unmet = matcher.rest.iter().find(|check| check.kind != CheckKind::Not);
-        Ok(unmet.map(|check| failed(check, "nothing matches".into())))
+        matcher.section(section)?;
+        matcher.at = matcher.end;
+        Ok(())
     };
-    let boxed = stream.map(|stream| Box::new(stream) as Box<dyn BufRead>);
-    boxed.and_then(scan).unwrap_or_else(|error| Some(Reason::unchecked("the CHECK lines", error)))
-}
-
-fn failed(check: &Check, problem: String) -> Reason {
-    Reason::CheckFailed { line: check.line, text: check.text.clone(), problem }
+    checks.split_inclusive(|check| check.kind == CheckKind::Label).try_for_each(check_section).err()
 }
 
 struct Matcher<'a> {
-    rest: &'a [Check],
-    lines_since_match: u64,
+    text: &'a [u8],
+    variables: Variables,
+    /// The end of the previous match.
+    at: usize,
+    /// The end of the section.
+    end: usize,
 }
 
-impl<'a> Matcher<'a> {
-    fn line(&mut self, line: &[u8]) -> Result<(), (&'a Check, &'static str)> {
-        self.lines_since_match += 1;
-        let mut from = 0;
-        loop {
-            let forbidden =
-                self.rest.iter().take_while(|check| check.kind == CheckKind::Not).count();
-            let (forbidden, wanted) = self.rest.split_at(forbidden);
-            let next = wanted.first();
-            let may_match =
-                |check: &&Check| check.kind != CheckKind::Next || self.lines_since_match == 1;
-            let found = next.filter(may_match).and_then(|check| check.pattern.find_at(line, from));
-            let before = &line[..found.map_or(line.len(), |found| found.start())];
-            if let Some(check) =
-                forbidden.iter().find(|check| check.pattern.is_match_at(before, from))
-            {
-                return Err((check, "matches"));
+impl Matcher<'_> {
+    fn section(&mut self, checks: &[Check]) -> Result<(), Reason> {
+        let mut forbidden: &[Check] = &[];
+        for group in checks
+            .chunk_by(|a, b| a.kind == b.kind && matches!(a.kind, CheckKind::Not | CheckKind::Dag))
+        {
+            let found = match group[0].kind {
+                CheckKind::Not => {
+                    forbidden = group;
+                    continue;
+                }
+                CheckKind::Dag => self.in_any_order(group)?,
+                _ => self.in_order(&group[0])?,
+            };
+            self.forbid(std::mem::take(&mut forbidden), found.start)?;
+            self.at = found.end;
+        }
+        self.forbid(forbidden, self.end)
+    }
+
+    fn in_order(&mut self, check: &Check) -> Result<Range<usize>, Reason> {
+        let mut found = self.require(check, self.at)?;
+        let line_breaks = || self.text[self.at..found.start].find_iter("\n").count();
+        let misplaced = match check.kind {
+            CheckKind::Next | CheckKind::Empty if line_breaks() != 1 => {
+                "is not on the line after the previous match"
             }
-            match (found, next.filter(may_match)) {
-                (Some(found), _) => {
-                    (self.rest, self.lines_since_match, from) = (&wanted[1..], 0, found.end())
+            CheckKind::Same if line_breaks() != 0 => "is not on the line of the previous match",
+            CheckKind::Times(count) => {
+                for _ in 1..count {
+                    found.end = self.require(check, found.end)?.end;
                 }
-                (None, Some(check)) if check.kind == CheckKind::Next => {
-                    return Err((check, "does not match"));
+                return Ok(found);
+            }
+            _ => return Ok(found),
+        };
+        Err(self.failure(
+            check,
+            format!("the first match {misplaced}"),
+            self.at,
+            ("first match", Some(found.start)),
+        ))
+    }
+
+    /// The matches may not overlap. This gives the range from the first to the last.
+    fn in_any_order(&mut self, checks: &[Check]) -> Result<Range<usize>, Reason> {
+        let mut taken: Vec<Range<usize>> = Vec::new();
+        for check in checks {
+            let mut found = self.require(check, self.at)?;
+            let mut index = 0;
+            while let Some(other) =
+                taken.get(index).filter(|other| other.start < found.end || other.end <= found.start)
+            {
+                if found.start < other.end {
+                    found = self.require(check, other.end)?;
                 }
-                (None, _) => return Ok(()),
+                index += 1;
+            }
+            taken.insert(index, found);
+        }
+        Ok(taken[0].start..taken[taken.len() - 1].end)
+    }
+
+    fn forbid(&mut self, checks: &[Check], end: usize) -> Result<(), Reason> {
+        for check in checks {
+            if let Some(found) = self.find(check, self.at..end)? {
+                let problem = format!(
+                    "line {} ({}) matches",
+                    self.line_number(found.start),
+                    self.line_at(found.start)
+                );
+                return Err(self.failure(check, problem, self.at, ("", None)));
             }
         }
+        Ok(())
+    }
+
+    fn require(&mut self, check: &Check, from: usize) -> Result<Range<usize>, Reason> {
+        let found = self.find(check, from..self.end)?;
+        found.ok_or_else(|| {
+            self.failure(
+                check,
+                "nothing matches".into(),
+                from,
+                ("nearest line", self.nearest(check, from)),
+            )
+        })
+    }
+
+    fn find(
+        &mut self,
+        check: &Check,
+        within: Range<usize>,
+    ) -> Result<Option<Range<usize>>, Reason> {
+        let text = &self.text[within.clone()];
+        let found = match check.kind {
+            CheckKind::Empty => text
+                .find_iter("\n")
+                .map(|at| at + 1..at + 1)
+                .find(|empty| matches!(text.get(empty.start), None | Some(b'\n'))),
+            _ => check
+                .pattern
+                .find(text, &mut self.variables)
+                .map_err(|why| Reason::unchecked(&check.text, why))?,
+        };
+        Ok(found.map(|found| within.start + found.start..within.start + found.end))
+    }
+
+    /// The start of the line that has most in common with the check, among the next few.
+    fn nearest(&self, check: &Check, from: usize) -> Option<usize> {
+        const LINES_SEARCHED: usize = 500;
+        let wanted = check.text.split_once(": ")?.1;
+        let starts = self.text[from..self.end].find_iter("\n").map(|at| from + at + 1);
+        let lines = [from].into_iter().chain(starts).take(LINES_SEARCHED);
+        let scored =
+            lines.map(|start| (strsim::sorensen_dice(wanted, &self.line_at(start)), start));
+        scored
+            .filter(|(score, _)| *score > 0.0)
+            .min_by(|a, b| b.0.total_cmp(&a.0))
+            .map(|(_, start)| start)
+    }
+
+    fn failure(
+        &self,
+        check: &Check,
+        problem: String,
+        from: usize,
+        other: (&str, Option<usize>),
+    ) -> Reason {
+        let places = [("the search started in", Some(from)), other].into_iter();
+        let quoted = places.filter_map(|(title, at)| {
+            Some(format!("{title:>21} {:>5} | {}\n", self.line_number(at?), self.line_at(at?)))
+        });
+        Reason::CheckFailed {
+            line: check.line,
+            text: check.text.clone(),
+            problem,
+            context: quoted.collect(),
+        }
+    }
+
+    fn line_number(&self, at: usize) -> usize {
+        1 + memchr::memchr_iter(b'\n', &self.text[..at]).count()
+    }
+
+    fn line_at(&self, at: usize) -> String {
+        let start = self.text[..at].rfind_byte(b'\n').map_or(0, |before| before + 1);
+        text::brief(self.text[start..].lines().next().unwrap_or_default())
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn mismatches(spec: &Spec, report: &BuildReport, source: &str) -> Vec
     for (index, wanted) in spec.diagnostics.iter().enumerate() {
         // `%ERROR` says only that there is such a message, so it claims none.
         let is_met = match wanted.place {
-            Place::Anywhere => !pairing.candidates[index].is_empty(),
+            Place::Anywhere | Place::WholeLine(_) => !pairing.candidates[index].is_empty(),
             Place::Line(_) | Place::Elsewhere => pairing.claim(index, &mut HashSet::new()),
         };
         if !is_met {
@@ -31,10 +31,13 @@ pub(super) fn mismatches(spec: &Spec, report: &BuildReport, source: &str) -> Vec
         let needs_annotation = spec.all_errors_annotated && actual.severity == Severity::Error;
         // An error that no line of the test can annotate may be named by `%ERROR`.
         let is_named = || {
-            let names_it = |wanted: &ExpectedDiagnostic| {
-                wanted.place == Place::Anywhere && meets(actual, wanted, source)
+            let is_elsewhere = place_of(actual, source) == Place::Elsewhere;
+            let may_name_it = |place| {
+                matches!(place, Place::WholeLine(_)) || (place == Place::Anywhere && is_elsewhere)
             };
-            place_of(actual, source) == Place::Elsewhere && spec.diagnostics.iter().any(names_it)
+            spec.diagnostics
+                .iter()
+                .any(|wanted| may_name_it(wanted.place) && meets(actual, wanted, source))
         };
         if needs_annotation && !pairing.owners.contains_key(&index) && !is_named() {
             reasons.push(Reason::UnexpectedError(actual.clone()));
@@ -74,7 +77,7 @@ fn meets(actual: &Diagnostic, wanted: &ExpectedDiagnostic, source: &str) -> bool
         return actual.code.trim_start_matches('0') == wanted.text.trim_start_matches('0');
     };
     let contains = |text: &str| with_plain_quotes(text).contains(&*with_plain_quotes(&wanted.text));
-    (wanted.place == Place::Anywhere || wanted.place == place_of(actual, source))
+    (wanted.place == Place::Anywhere || wanted.place.line() == place_of(actual, source).line())
         && severity == actual.severity
         && (contains(&actual.message) || contains(&actual.code))
 }

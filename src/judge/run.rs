@@ -16,18 +16,20 @@ pub(crate) fn exit(expected_exit: &ExpectedExit, finished: &ProcessOutput) -> Op
         return Some(not_started(&ExitStatus::NotStarted(text::brief(&found[1]))));
     }
     let phase = match (&exit_status, expected_exit) {
-        (ExitStatus::Exited(code), ExpectedExit::WithCode(expected)) if code == expected => {
+        (ExitStatus::Exited(code), ExpectedExit::Code(expected)) if code == expected => {
             return None;
         }
-        (ExitStatus::Exited(0), ExpectedExit::WithError(_)) => {
+        (ExitStatus::Exited(0), ExpectedExit::Error(_)) => {
             let reason = Reason::Other("expected an error but the program succeeded".into());
             return Some(Outcome::fail(Phase::Run, 0, reason));
         }
-        (ExitStatus::Exited(_), ExpectedExit::WithError(_)) => return None,
+        (ExitStatus::Exited(_), ExpectedExit::Error(_) | ExpectedExit::AnyCode) => {
+            return None;
+        }
         (ExitStatus::NotStarted(_), _) => return Some(not_started(&exit_status)),
         _ => phase_of(&exit_status),
     };
-    let expected = if let ExpectedExit::WithCode(code) = expected_exit { *code } else { 0 };
+    let expected = if let ExpectedExit::Code(code) = expected_exit { *code } else { 0 };
     let failure_line = if phase == Phase::Run {
         runtime::failure_line(&finished.excerpt())
     } else {

@@ -3,9 +3,9 @@ use std::time::Duration;
 
 use super::*;
 use crate::model::{
-    BuildReport, BuildStatus, Built, Check, CheckKind, Diagnostic, ExpectedDiagnostic,
-    ExpectedExit, Goal, HarnessReport, KnownBug, Outcome, Phase, Reason, Severity, Spec,
-    Substrings, SubtestReport, SubtestStatus,
+    BuildReport, BuildStatus, Built, Diagnostic, ExpectedDiagnostic, ExpectedExit, Goal,
+    HarnessReport, KnownBug, Outcome, Phase, Reason, Severity, Spec, Substrings, SubtestReport,
+    SubtestStatus,
 };
 use crate::process::{ExitStatus, ProcessOutput};
 
@@ -60,7 +60,7 @@ fn every_exit_of_a_program() {
     ];
     for (how, code, expected) in table {
         let finished = ProcessOutput::recorded(how.clone(), b"", b"");
-        assert_eq!(summary(exit(&ExpectedExit::WithCode(code), &finished)), expected, "{how:?}");
+        assert_eq!(summary(exit(&ExpectedExit::Code(code), &finished)), expected, "{how:?}");
     }
 }
 
@@ -91,45 +91,6 @@ fn annotations_and_errors_must_pair_up() {
     assert_eq!(reasons(vec![error("t.pp", 2, "bad type"), error("t.pp", 3, "bad")]), 2);
     assert_eq!(reasons(vec![error("t.pp", 2, "bad type"), error("inc/t.pp", 2, "bad")]), 2);
     assert_eq!(reasons(vec![error("./t.pp", 2, "bad type"), error("t.pp", 2, "bad name")]), 0);
-}
-
-#[test]
-fn check_lines_match_in_order() {
-    let holds = |written: &str, text: &str| {
-        let check = |word: &str| {
-            let (kind, text) = match word.split_at(1) {
-                ("+", text) => (CheckKind::Next, text),
-                ("!", text) => (CheckKind::Not, text),
-                _ => (CheckKind::Somewhere, word),
-            };
-            Check {
-                kind,
-                pattern: regex::bytes::Regex::new(text).unwrap(),
-                text: text.into(),
-                line: 1,
-            }
-        };
-        let list: Vec<_> = written.split(' ').map(check).collect();
-        checks(&list, Ok(text.as_bytes()), |line| line.starts_with(b"#")).is_none()
-    };
-    let table = [
-        ("a b", "a b", true),
-        ("a b", "b\na", false),
-        ("a a", "a", false),
-        ("a +b", "a\nb", true),
-        ("a +b", "a\n\nb", false),
-        ("a +b", "a b", false),
-        ("a +b$", "a\r\n# x\r\nb\r\n", true),
-        ("a !x b", "x a\nb x", true),
-        ("a !x b", "a x\nb", false),
-        ("a !x b", "a\nx b", false),
-        ("a !x", "a\n\n\nx", false),
-        ("!x", "", true),
-        ("a", "# a", false),
-    ];
-    for (written, text, expected) in table {
-        assert_eq!(holds(written, text), expected, "{written} on {text:?}");
-    }
 }
 
 #[test]

@@ -39,9 +39,15 @@ impl TestCase {
         let snapshots = spec.run().into_iter().flat_map(|run| run.stdout.iter().chain(&run.stderr));
         let snapshots = snapshots.filter_map(|expected| match expected {
             ExpectedText::File(path) => Some(path),
-            ExpectedText::Exact(_) => None,
+            ExpectedText::Lines(_) | ExpectedText::Exact(_) => None,
         });
-        spec.named_files.iter().map(|file| &file.path).chain(snapshots).cloned().collect()
+        spec.named_files
+            .iter()
+            .map(|file| &file.path)
+            .chain(snapshots)
+            .chain(&spec.pinned_errors)
+            .cloned()
+            .collect()
     }
 
     /// Applies `--norun`: the test is built, and nothing of it runs.
@@ -50,7 +56,7 @@ impl TestCase {
         let has_subtests = !std::mem::take(&mut self.subtests).is_empty();
         let has_trace = spec.trace.take().is_some();
         let has_run = match &spec.goal {
-            Goal::Run(run) if matches!(run.expected_exit, ExpectedExit::WithError(_)) => {
+            Goal::Run(run) if matches!(run.expected_exit, ExpectedExit::Error(_)) => {
                 spec.conditions
                     .push(Condition::Never("its error may come only when it runs".into()));
                 true

@@ -2,6 +2,7 @@
 
 mod build;
 mod case;
+mod check;
 mod id;
 mod job;
 mod outcome;
@@ -14,6 +15,7 @@ mod target;
 
 pub(crate) use build::{Binary, BuildReport, BuildStatus, Built, Diagnostic, Severity};
 pub(crate) use case::{Prerequisite, TestCase};
+pub(crate) use check::{Check, CheckKind, CheckPattern, PatternPiece, Variables, single_spaced};
 pub(crate) use id::TestId;
 pub(crate) use job::{Job, Work};
 pub(crate) use outcome::{Diff, Outcome, Phase, Reason, Verdict};
@@ -23,8 +25,8 @@ pub(crate) use source::{
     Conventions, HeaderDiagnostic, Language, Level, Marker, Outline, Packages, SourceKind,
 };
 pub(crate) use spec::{
-    ActiveFlag, Check, CheckKind, CompilerOption, Condition, ExpectedDiagnostic, ExpectedExit,
-    ExpectedText, Goal, KnownBug, NamedFile, Place, RunSpec, Spec, Substrings, Timeout, Trace,
+    ActiveFlag, CompilerOption, Condition, ExpectedDiagnostic, ExpectedExit, ExpectedText, Goal,
+    KnownBug, NamedFile, Normalizer, Place, RunSpec, Spec, Substrings, Timeout, Trace,
 };
 pub(crate) use subtest::{HarnessReport, SubtestReport, SubtestStatus};
 pub(crate) use target::{Identity, Target, Version};

@@ -159,7 +159,7 @@ pub(crate) enum Reason {
     #[error("{stream} differs from {expected}{}", if diff.is_white_space { ", here only in spaces, blank lines or line ends" } else { "" })]
     Differs { stream: &'static str, expected: String, diff: Diff },
     #[error("{problem}: {text}")]
-    CheckFailed { line: u32, text: String, problem: String },
+    CheckFailed { line: u32, text: String, problem: String, context: String },
     #[error("cannot check {what}: {why}")]
     Unchecked { what: String, why: String },
     #[error("leaked {bytes} bytes{}", line.map(|line| format!(" at line {line}")).unwrap_or_default())]

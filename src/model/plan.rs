@@ -33,7 +33,10 @@ impl Plan {
     /// The steps that build, and those after them.
     pub(crate) fn phases(&self) -> (&[Step], &[Step]) {
         let builds = |step: &Step| {
-            matches!(step.role, Role::Prepare | Role::Precompile | Role::Pass | Role::Compile)
+            matches!(
+                step.role,
+                Role::Prepare | Role::Precompile | Role::Pass | Role::Compile | Role::Link
+            )
         };
         self.steps.split_at(self.steps.partition_point(builds))
     }
@@ -67,6 +70,8 @@ pub(crate) enum Role {
     /// A whole-program pass that only prepares the next.
     Pass,
     Compile,
+    /// Goes on from what the compile made. Its failure is no rejection of the source.
+    Link,
     /// Runs the built program.
     Run,
     /// Compiles and runs in one process.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Severity, Target, Version};
+use super::{Check, Severity, Target, Version};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Spec {
@@ -20,6 +20,8 @@ pub(crate) struct Spec {
     pub diagnostics: Vec<ExpectedDiagnostic>,
     /// No error may go without an annotation.
     pub all_errors_annotated: bool,
+    /// The file that `--pin-errors` wrote. The errors must be those in it.
+    pub pinned_errors: Option<PathBuf>,
     pub binary: Substrings,
     pub assembly: Vec<Check>,
     pub trace: Option<Box<Trace>>,
@@ -104,7 +106,11 @@ pub(crate) struct RunSpec {
     pub stdout: Option<ExpectedText>,
     pub stderr: Option<ExpectedText>,
     pub stdout_substrings: Substrings,
+    pub stderr_substrings: Substrings,
     pub checks: Vec<Check>,
+    /// Standard error counts as standard output.
+    pub merges_stderr: bool,
+    pub normalizers: Vec<Normalizer>,
 }
 
 impl RunSpec {
@@ -113,20 +119,35 @@ impl RunSpec {
             || !self.stdout_substrings.is_empty()
             || !self.checks.is_empty()
             || self.stderr.is_some()
-            || matches!(self.expected_exit, ExpectedExit::WithError(_))
+            || !self.stderr_substrings.is_empty()
+            || matches!(self.expected_exit, ExpectedExit::Error(_))
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ExpectedExit {
-    WithCode(i32),
+    Code(i32),
+    /// `%RESULT=any`. A crash is still a failure.
+    AnyCode,
     /// An `Error:` comment: the build or the run fails, and says this.
-    WithError(Vec<u8>),
+    Error(Vec<u8>),
+}
+
+impl FromStr for ExpectedExit {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(code: &str) -> Result<ExpectedExit, Self::Err> {
+        if code.eq_ignore_ascii_case("any") {
+            Ok(ExpectedExit::AnyCode)
+        } else {
+            code.parse().map(ExpectedExit::Code)
+        }
+    }
 }
 
 impl Default for ExpectedExit {
     fn default() -> ExpectedExit {
-        ExpectedExit::WithCode(0)
+        ExpectedExit::Code(0)
     }
 }
 
@@ -134,6 +155,8 @@ impl Default for ExpectedExit {
 pub(crate) enum ExpectedText {
     /// Compared after normalising line ends and temporary paths.
     File(PathBuf),
+    /// Given by directives in the source, and compared as a file is.
+    Lines(Vec<u8>),
     /// Compared byte for byte.
     Exact(Vec<u8>),
 }
@@ -150,19 +173,12 @@ impl Substrings {
     }
 }
 
+/// A regular expression, and what replaces its matches in checked output.
 #[derive(Clone, Debug)]
-pub(crate) struct Check {
-    pub kind: CheckKind,
-    pub pattern: regex::bytes::Regex,
-    pub text: String,
-    pub line: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CheckKind {
-    Somewhere,
-    Next,
-    Not,
+pub(crate) struct Normalizer {
+    /// It may have placeholders such as `{dir}`.
+    pub pattern: String,
+    pub replacement: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -181,13 +197,15 @@ pub(crate) enum Place {
     Anywhere,
     /// On this line of the test's own source.
     Line(u32),
+    /// As `Line`, and it stands for every diagnostic of its severity there.
+    WholeLine(u32),
     /// `//~?`: in another file, or with no line.
     Elsewhere,
 }
 
 impl Place {
     pub(crate) fn line(self) -> Option<u32> {
-        if let Place::Line(line) = self { Some(line) } else { None }
+        if let Place::Line(line) | Place::WholeLine(line) = self { Some(line) } else { None }
     }
 }
 

@@ -23,9 +23,12 @@ pub(crate) struct RunArgs {
     #[arg(long, help_heading = "Instead of one run", conflicts_with_all = ["slurm", "update_baseline"])]
     pub watch: bool,
 
-    /// Rewrite the .stdout and .stderr files with what the programs print
+    /// Rewrite expected output and pinned errors with what is printed now
     #[arg(long, help_heading = "Running", conflicts_with = "slurm")]
     pub bless: bool,
+    /// Save the errors of each %FAIL test that names none, as NAME.errors
+    #[arg(long, help_heading = "Running", conflicts_with_all = ["slurm", "watch"])]
+    pub pin_errors: bool,
     /// Start nothing after a failure
     #[arg(long, help_heading = "Handling failures")]
     pub fail_fast: bool,

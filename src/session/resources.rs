@@ -113,6 +113,7 @@ impl<'a> Session<'a> {
             source_locks: &self.source_locks,
             rejects_nonsense: Default::default(),
             link_trials: Default::default(),
+            patterns: Default::default(),
         }
     }
 

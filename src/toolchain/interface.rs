@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::{Request, Tool};
-use crate::config::Normalizer;
 use crate::model::{BuildReport, HarnessReport, Plan, Step, Target, Trace};
 use crate::process::{Command, ProcessOutput};
 
@@ -49,11 +48,6 @@ pub(crate) trait Toolchain: Send + Sync {
     /// The value that a traced function returned, or what went wrong.
     fn read_trace(&self, _: &Trace, _: &ProcessOutput) -> Result<String, String> {
         Err("this toolchain cannot trace".into())
-    }
-
-    /// Rewrites of a program's output, and of what is expected of it.
-    fn normalizers(&self) -> &[Normalizer] {
-        &[]
     }
 
     /// Where a piece of a built file names the compiler's version or date. `compare` leaves that

@@ -121,7 +121,7 @@ impl Tool {
         options
     }
 
-    pub(super) fn executable(&self, request: &Request) -> PathBuf {
+    pub(crate) fn executable(&self, request: &Request) -> PathBuf {
         let mut name = request.job.case.path.file_stem().unwrap_or_default().to_owned();
         name.push(target::executable_suffix(&self.identity.target.os));
         request.work.join(name)
@@ -151,7 +151,7 @@ impl Tool {
         command.env.extend(run.env.iter().cloned());
         command.stdin = run.stdin.clone();
         command.environment = Environment::Neutral;
-        command.split |= run.checks_output();
+        command.split = (command.split || run.checks_output()) && !run.merges_stderr;
         plan.push(role, if role == Role::Run { self.through_runner(command) } else { command });
     }
 

@@ -14,7 +14,7 @@ const FAULTS: [(&str, &str); 7] = [
 ];
 
 /// One header for each kind of expectation. The source after it is on line 2.
-const EXPECTATIONS: [&str; 13] = [
+const EXPECTATIONS: [&str; 14] = [
     "",
     "%NORUN",
     "%FAIL",
@@ -28,6 +28,7 @@ const EXPECTATIONS: [&str; 13] = [
     "%NORUN %CHECKBIN_LACKS=bad",
     "%NORUN %CHECKASM\n// CHECK-NOT: bad",
     "\n// CHECK-NOT: bad",
+    "%RESULT=any %STDERR_HAS=ok",
 ];
 
 struct Toolchain {

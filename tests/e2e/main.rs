@@ -6,11 +6,14 @@ mod cache;
 mod compare;
 mod console;
 mod dotest;
+mod existing_suites;
 mod expectations;
 mod failures;
 mod faults;
 #[cfg(target_os = "linux")]
 mod faults_on_linux;
+#[cfg(target_os = "linux")]
+mod filecheck;
 mod first_minute;
 mod headers;
 mod named_compiler;

@@ -1,7 +1,7 @@
 //! Stands in for a compiler or an interpreter, the same way on every system.
 //!
 //! `fake [-OPTION...] SCRIPT [ARG...]` runs the script's commands, which are separated by line
-//! breaks or `;`. The first one that fails ends it with exit code 1.
+//! breaks or `;`. `#` and `//` start comments. The first one that fails ends it with exit code 1.
 
 use std::io::Write;
 use std::path::Path;
@@ -16,7 +16,9 @@ fn main() {
 }
 
 fn run_lines<'a>(lines: impl Iterator<Item = &'a str>, args: &[String]) {
-    for command in lines.filter(|line| !line.starts_with('#')).flat_map(|line| line.split("; ")) {
+    let code =
+        lines.filter(|line| !line.starts_with('#')).filter_map(|line| line.split("//").next());
+    for command in code.flat_map(|line| line.split("; ")) {
         let source = args.iter().rfind(|arg| Path::new(arg).is_file()).map_or("", String::as_str);
         let expand = |word: String| match word.as_str() {
             "$@" => args.to_vec(),

@@ -8,11 +8,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{NoPlan, Request, Sample, Setup, Tool, Toolchain, target};
-use crate::config::{Normalizer, Placeholder, Template, ToolchainConfig};
+use crate::config::{Pattern, Placeholder, Template, ToolchainConfig};
 use crate::memo::Memo;
 use crate::model::{BuildReport, Goal, Plan, Role, Target};
-use crate::pattern;
 use crate::process::{Command, ProcessOutput};
+use crate::{pattern, text};
 use output::Origin;
 
 /// For the presets.
@@ -47,8 +47,7 @@ impl Configured {
             tool.identity.target.version = answer.lines().next().unwrap_or_default().into();
         }
         // A compiler may be a script that the command passes to its interpreter.
-        let words =
-            config.compile.iter().chain(&config.run).flatten().filter_map(Template::literal);
+        let words = config.commands().flatten().filter_map(Template::literal);
         words
             .map(|word| base.join(word))
             .filter(|path| path.is_file())
@@ -114,17 +113,13 @@ impl Configured {
     }
 
     fn value(&self, placeholder: Placeholder, request: &Request) -> OsString {
-        let case = &request.job.case;
         match placeholder {
-            Placeholder::Source => case.path.clone().into(),
+            Placeholder::Program => self.tool.program.clone().into(),
             Placeholder::Exe => self.tool.executable(request).into(),
             Placeholder::Asm => request.work.join("assembly.s").into(),
             Placeholder::Depfile => request.work.join("inputs.d").into(),
             Placeholder::Tmp => request.work.into(),
-            Placeholder::Dir => case.directory().into(),
-            Placeholder::Name => case.path.file_stem().unwrap_or_default().into(),
-            Placeholder::Root => self.tool.root.clone().into(),
-            Placeholder::Opts => OsString::new(),
+            _ => placeholder.of_source(&request.job.case.path, &self.tool.root).unwrap_or_default(),
         }
     }
 
@@ -147,13 +142,15 @@ impl Configured {
         Command { program, args: words.collect(), ..self.tool.command(&cwd) }
     }
 
-    fn compile_templates(&self, request: &Request) -> Option<&Vec<Template>> {
+    /// The commands that build the test. Only the first can reject it.
+    fn build_commands(&self, request: &Request) -> &[Vec<Template>] {
         let needs_program = request.spec.run().is_some() || !request.spec.binary.is_empty();
-        self.config
-            .compile_only
-            .as_ref()
-            .filter(|_| !needs_program)
-            .or(self.config.compile.as_ref())
+        match (&self.config.compile_only, &self.config.compile) {
+            (Some(command), _) if !needs_program => std::slice::from_ref(command),
+            (_, Some(commands)) if request.spec.goal.wants_rejection() => &commands.0[..1],
+            (_, Some(commands)) => &commands.0,
+            (_, None) => &[],
+        }
     }
 }
 
@@ -164,12 +161,9 @@ impl Toolchain for Configured {
 
     fn plan(&self, request: &Request) -> Result<Plan, NoPlan> {
         let (name, directory) = (&self.tool.identity.name, request.job.case.directory());
-        let compile = self.compile_templates(request);
-        let takes_options = compile
-            .into_iter()
-            .chain(&self.config.run)
-            .flatten()
-            .any(|t| t.mentions(Placeholder::Opts));
+        let compile = self.build_commands(request);
+        let takes_options =
+            compile.iter().chain(&self.config.run).flatten().any(|t| t.mentions(Placeholder::Opts));
         if !takes_options && !self.tool.options(request).is_empty() {
             return Err(NoPlan::Unsupported(format!(
                 "toolchain {name} has no {{opts}} to take the options"
@@ -183,20 +177,16 @@ impl Toolchain for Configured {
                 Command { program: executable.clone(), ..self.command(&[], request, directory) }
             }
         };
-        let role = if compile.is_some() { Role::Run } else { Role::Interpret };
-        match compile {
-            Some(compile) => {
-                plan.push(Role::Compile, self.command(compile, request, &self.tool.root))
-            }
-            None if matches!(request.spec.goal, Goal::Build) => {
-                return Err(NoPlan::Skip(format!(
-                    "{name} cannot compile a file without running it"
-                )));
-            }
-            None => {}
+        let role = if compile.is_empty() { Role::Interpret } else { Role::Run };
+        if compile.is_empty() && matches!(request.spec.goal, Goal::Build) {
+            return Err(NoPlan::Skip(format!("{name} cannot compile a file without running it")));
+        }
+        for (index, command) in compile.iter().enumerate() {
+            let role = if index == 0 { Role::Compile } else { Role::Link };
+            plan.push(role, self.command(command, request, &self.tool.root));
         }
         // A compile that does not mention `{exe}` leaves what it likes, for `run` to find.
-        if compile.is_some_and(|c| c.iter().any(|t| t.mentions(Placeholder::Exe)))
+        if compile.iter().flatten().any(|word| word.mentions(Placeholder::Exe))
             || self.config.run.is_none()
         {
             plan.products.push(executable);
@@ -223,14 +213,18 @@ impl Toolchain for Configured {
     ) -> io::Result<BuildReport> {
         let runs_the_test = self.config.compile.is_none() && !request.spec.goal.wants_rejection();
         let origin = if runs_the_test { Origin::Program } else { Origin::Compiler };
-        output::read_build(&self.config, origin, code, finished)
+        let mut report = output::read_build(&self.config, origin, code, finished)?;
+        let names_files =
+            |pattern: &Pattern| pattern.0.capture_names().any(|name| name == Some("file"));
+        if !self.config.diagnostic_pattern.as_ref().is_none_or(names_files) {
+            let unplaced =
+                report.diagnostics.iter_mut().filter(|diagnostic| diagnostic.file.is_empty());
+            unplaced.for_each(|diagnostic| diagnostic.file = text::path(&request.job.case.path));
+        }
+        Ok(report)
     }
 
     fn readable(&self, line: &[u8]) -> Option<Vec<u8>> {
         rustc_json::rendered(line).map(String::into_bytes)
-    }
-
-    fn normalizers(&self) -> &[Normalizer] {
-        self.config.normalize.as_deref().unwrap_or_default()
     }
 }

@@ -111,7 +111,7 @@ impl Toolchain for Go {
         // `println` writes to standard error here, and the comments expect it among the output.
         if let (Some(run), Some(step)) = (request.spec.run(), plan.steps.last_mut()) {
             let by_comment = matches!(run.stdout, Some(ExpectedText::Exact(_)))
-                || matches!(run.expected_exit, ExpectedExit::WithError(_));
+                || matches!(run.expected_exit, ExpectedExit::Error(_));
             step.command.split &= !by_comment || run.stderr.is_some();
         }
         Ok(plan)

@@ -1,0 +1,47 @@
+//! Finds the expectations of other test runners that nothing reads.
+
+use bstr::ByteSlice;
+
+use super::{Source, directives};
+use crate::lexer::{self, Kind};
+use crate::model::HeaderDiagnostic;
+use crate::{pattern, text};
+
+/// Where messages send the reader.
+pub(crate) const RECIPES: &str = "docs/existing-suites.md";
+
+/// Each marker that follows a comment mark, with its offset. The mark may be that of any language.
+pub(crate) fn markers(source: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
+    let marker = pattern!(
+        r"(?m)(?:^|[/*#;!{%-])[ \t]*(expect:|expect error|expect runtime error|\{ dg-|RUN:)"
+    );
+    marker
+        .captures_iter(source)
+        .filter_map(|found| found.get(1))
+        .map(|marker| (marker.as_bytes(), marker.start()))
+}
+
+/// Reports the first marker that no directive reads, and that is not declared to be prose.
+pub(crate) fn unread_markers(bytes: &[u8], source: &Source) -> Option<HeaderDiagnostic> {
+    markers(bytes).next()?;
+    let rest = directives::remainder(bytes, source.directives);
+    let mut tokens = lexer::tokens(&rest, &source.language.syntax).peekable();
+    let (marker, at) = markers(&rest).find(|&(marker, at)| {
+        while tokens.next_if(|token| token.span.end <= at).is_some() {}
+        let before = &rest[rest[..at].rfind_byte(b'\n').map_or(0, |end| end + 1)..at];
+        let is_comment = match tokens.peek().map(|token| token.kind) {
+            Some(Kind::LineComment | Kind::BlockComment) => true,
+            // It is code to the lexer if the toolchain does not declare the suite's comment mark.
+            Some(Kind::Word | Kind::Symbol) => {
+                pattern!(r"(?:^[ \t]*;|#|--|//|/\*|\(\*)[ \t]*$").is_match(before)
+            }
+            _ => false,
+        };
+        is_comment && !source.vocabulary.ignores_marker(marker)
+    })?;
+    let marker = text::brief(marker);
+    let message = format!(
+        "nothing reads this `{marker}` comment; describe it with `directives` in testtool.toml, as {RECIPES} shows, or add \"{marker}\" to ignore_markers if it is prose"
+    );
+    Some(HeaderDiagnostic::error(1 + rest[..at].find_iter("\n").count() as u32, message))
+}
