@@ -27,7 +27,6 @@ pub fn sources(bytes: &[u8]) {
     for language in toolchain::languages(&Config::default()).unwrap() {
         let vocabulary = Vocabulary::default();
         let source = Source::new(Path::new("suite/t.x"), &language, suite_root, &vocabulary);
-        header::unread_markers(bytes, &source);
         let others =
             toolchain::dialects().map(|dialect| (dialect.open)(suite_root).read(bytes, &source));
         for parsed in others.chain([header::read(bytes, &source)]) {

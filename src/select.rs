@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::{Job, TestCase, TestId, Work};
+use crate::model::{Job, NestedFilter, TestCase, TestId, Work};
 use crate::text;
 
 #[derive(Clone, Default)]
 pub(crate) struct Selection {
     filters: Vec<String>,
     excludes: Vec<String>,
+    /// `--id`, which leaves out the variant or gives it.
+    pub ids: Vec<String>,
     pub limit: Option<usize>,
     pub variants: Vec<Arc<str>>,
     /// For `--only-failed`.
@@ -40,9 +42,18 @@ impl Selection {
         }
     }
 
-    /// Whether `--filter` and `--exclude` let an id through.
+    /// Whether `--id`, `--filter` and `--exclude` let an id through.
     pub(crate) fn passes(&self, id: &TestId) -> bool {
-        if self.filters.is_empty() && self.excludes.is_empty() {
+        let is_it = |wanted: &String| {
+            let is_variant = id
+                .as_str()
+                .strip_prefix(wanted)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(" ["));
+            is_variant || nested_name(wanted, id.as_str()).is_some()
+        };
+        if !self.ids.is_empty() && !self.ids.iter().any(is_it) {
+            return false;
+        } else if self.filters.is_empty() && self.excludes.is_empty() {
             return true;
         }
         let id = folded(id.as_str());
@@ -81,11 +92,29 @@ impl Selection {
                 (subtest, _) => {
                     let work =
                         subtest.map_or(Work::File, |subtest| Work::Subtests(vec![subtest.into()]));
-                    jobs.push(Job { case: case.clone(), variant, work });
+                    jobs.push(Job { case: case.clone(), variant, work, nested: None });
                 }
             }
         }
+        jobs.iter_mut().for_each(|job| job.nested = self.nested_filter(job));
         jobs
+    }
+
+    /// For a job of one test function, which the only `--id` or `--filter` names a subtest of.
+    fn nested_filter(&self, job: &Job) -> Option<NestedFilter> {
+        let Work::Subtests(names) = &job.work else { return None };
+        let [function] = names.as_slice() else { return None };
+        let id = job.id(Some(function));
+        match (self.ids.as_slice(), self.filters.as_slice()) {
+            ([wanted], _) => {
+                nested_name(wanted, id.as_str()).map(|name| NestedFilter::Exactly(name.into()))
+            }
+            ([], [filter]) if !folded(id.as_str()).contains(filter) => {
+                let (_, start) = filter.split_once(&format!("{}/", folded(function)))?;
+                Some(NestedFilter::StartingWith(start.into()))
+            }
+            _ => None,
+        }
     }
 
     fn chosen<'a>(&self, file: &str, subtests: &'a [String], own_result: bool) -> Vec<Item<'a>> {
@@ -140,4 +169,10 @@ fn names_subtest(filter: &str, id: &str) -> bool {
     };
     let wanted = format!("{function}/");
     filter.find(&wanted).is_some_and(|at| id.contains(&filter[..at + function.len()]))
+}
+
+/// The `second` of `calc::TestTable/second`, if `id` is that of `calc::TestTable`.
+fn nested_name<'a>(wanted: &'a str, id: &str) -> Option<&'a str> {
+    let function = id.split(" [").next().filter(|function| function.contains("::"))?;
+    wanted.strip_prefix(function)?.strip_prefix('/')?.split(" [").next()
 }

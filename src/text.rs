@@ -55,6 +55,15 @@ pub(crate) fn brief(bytes: impl AsRef<[u8]>) -> String {
     text
 }
 
+/// At most `most` bytes of it, and `...` if there were more.
+pub(crate) fn shortened(text: &str, most: usize) -> Cow<'_, str> {
+    if text.len() <= most {
+        text.into()
+    } else {
+        format!("{}...", &text[..text.floor_char_boundary(most)]).into()
+    }
+}
+
 /// A path with `/` on every system, as ids and logs spell it.
 pub(crate) fn path(path: &Path) -> String {
     let bytes = path.as_os_str().as_encoded_bytes();

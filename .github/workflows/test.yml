@@ -22,7 +22,7 @@ jobs:
           go-version: stable
           cache: false
       - if: runner.os != 'Windows'
-        run: scripts/need fpc cc FileCheck
+        run: scripts/need fpc cc FileCheck chromium
       - if: runner.os == 'Windows'
         name: Install Free Pascal for win64, which comes with Lazarus
         shell: pwsh

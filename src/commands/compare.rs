@@ -41,13 +41,17 @@ pub(super) fn compare(
     let (reports, strict) = (&args.session.report, args.session.settings.strict);
     let suite_root = project.root.join(&compared.new.suite);
     let gate = compared.as_gate(strict);
+    let sides = ["compare".into(), args.old.clone().into(), args.new.clone().into()];
+    let rerun = publish::rerun(&project, &suite_root, raw_args, &sides);
     let staged = publish::stage([
         (Some(&log), &|out| comparison::log(&compared, out)),
         (reports.junit.as_ref(), &|out| junit::write(&gate, out)),
-        (reports.html.as_ref(), &|out| html::comparison(&compared, &suite_root, out)),
+        (reports.html.as_ref(), &|out| {
+            html::comparison(&compared, &gate, &suite_root, &rerun, out)
+        }),
     ]);
     let annotated = github::publish(&gate, &comparison::totals(&compared), &suite_root);
-    comparison::console(&compared, strict, reports.verbosity());
+    comparison::console(&compared, &gate, &rerun, reports.verbosity());
     publish::commit(staged?)?;
     annotated?;
     let mut tried = compared.old.results.iter().filter(|result| result.verdict != Verdict::Skip);

@@ -21,7 +21,7 @@ const TIME_RERUNS: usize = 3;
 
 pub(super) enum Side {
     Live(Box<RunSettings>, Toolchains),
-    Saved(Record),
+    Saved(Box<Record>),
 }
 
 pub(super) fn unconfirmed(old: Record, new: Record) -> Comparison {
@@ -123,7 +123,9 @@ pub(super) fn run(
             Side::Live(settings, toolchains) => {
                 session.record(selected, settings, Some(toolchains))
             }
-            Side::Saved(record) => Record { shard: session.args.select.shard, ..record.clone() },
+            Side::Saved(record) => {
+                Record { shard: session.args.select.shard, ..Record::clone(record) }
+            }
         };
         let mut record = Record { results: std::mem::take(&mut results[index]), state, ..heading };
         record.sort();

@@ -123,7 +123,7 @@ pub(crate) fn with_a_compiler(
                 &selected,
                 if reports_vanished { Vanished::Keep } else { Vanished::Drop },
             );
-            return Ok(Side::Saved(saved));
+            return Ok(Side::Saved(Box::new(saved)));
         }
         let mut settings = session.settings.clone();
         settings.compiler = vec![(sides::toolchain_of(language, path, cancel).into(), path.into())];

@@ -48,6 +48,14 @@ impl Comparison {
                 verdict: Verdict::Fail,
                 cause: format!("{}: {}", difference.kind, difference.summary),
                 details: difference.details.clone(),
+                signature: match difference.kind {
+                    Kind::Regressed if result.verdict == Verdict::Fail => result.signature().into(),
+                    Kind::Regressed => "fails only sometimes".into(),
+                    kind if difference.fails_alone || kind == Kind::Unjudged => {
+                        format!("[{kind}] {}", result.signature())
+                    }
+                    kind => format!("[{kind}]"),
+                },
                 compiler_output: SpillableText::default(),
                 output: SpillableText::default(),
                 known: false,

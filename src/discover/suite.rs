@@ -166,9 +166,7 @@ impl Suite {
             return None;
         }
         let bytes = contents.as_deref().unwrap_or_default();
-        if let Some(problem) =
-            header::unread_markers(bytes, &source).filter(|_| self.dialect.is_none())
-        {
+        if let Some(problem) = parsed.unread_marker.take() {
             parsed.problems.push(problem);
             parsed.spec = None;
         }
@@ -232,7 +230,7 @@ pub(super) fn is_package_test(language: &Language, id: &str) -> bool {
 }
 
 /// Line ends are left out, since git may change them from one machine to the next.
-pub(super) fn source_digest(source: &[u8]) -> u64 {
+pub(crate) fn source_digest(source: &[u8]) -> u64 {
     let unix = source.contains(&b'\r').then(|| bstr::ByteSlice::replace(source, "\r", ""));
     digest::short(blake3::hash(unix.as_deref().unwrap_or(source)).as_bytes())
 }

@@ -5,10 +5,11 @@ use std::path::{MAIN_SEPARATOR_STR, Path};
 
 use bstr::ByteSlice;
 
-use super::Keep;
 use super::log::ExecutionLog;
+use super::{Keep, locate};
 use crate::judge::Subtest;
 use crate::model::{Job, Outcome, Reason, Spec, SubtestStatus, Verdict, Work};
+use crate::process::ExitStatus;
 use crate::record::TestResult;
 use crate::{files, limits, text};
 
@@ -87,11 +88,30 @@ pub(super) fn results(
             unjudged,
             ..shared.clone()
         };
+        if failed {
+            result.signature = locate::signature(&result, reasons.first(), log.built.as_ref());
+            result.source_bytes = case.path.metadata().map_or(0, |file| file.len());
+        }
+        if let Some(Reason::ProgramEnded { exit_status: ExitStatus::Exited(code @ 1..), .. }) =
+            reasons.first()
+            && let Ok(source) = files::read(&case.path, limits::SOURCE)
+            && let Some(line) = locate::exit_line(&source, &case.language, *code)
+        {
+            let text =
+                ByteSlice::lines(source.as_slice()).nth(line as usize - 1).unwrap_or_default();
+            (result.line, result.details) =
+                (Some(line), format!("{line:>5} | {}\n", text::brief(text)).into());
+        }
         if let Some(built) = &log.built {
             const MOST_DIAGNOSTICS: usize = 100;
             let diagnostics = built.report.diagnostics.iter().take(MOST_DIAGNOSTICS);
-            result.diagnostics =
-                diagnostics.map(|diagnostic| format!("{diagnostic}\n")).collect::<String>().into();
+            let cut = (built.report.diagnostics.len() > MOST_DIAGNOSTICS)
+                .then(|| "[... the rest was cut ...]\n".into());
+            result.diagnostics = diagnostics
+                .map(|diagnostic| format!("{diagnostic}\n"))
+                .chain(cut)
+                .collect::<String>()
+                .into();
             result.compile_ms = (!built.cpu.is_zero()).then(|| built.cpu.as_micros() as f64 / 1e3);
             result.binary.clone_from(&built.binary);
             if keep.compiler_output || (failed && log.output.is_none()) {

@@ -8,6 +8,7 @@ mod describe;
 mod evidence;
 mod executor;
 mod link_trials;
+mod locate;
 mod log;
 mod normalise;
 mod output;

@@ -11,7 +11,7 @@ use super::{Planned, build, evidence, normalise, place, reuse};
 use crate::cache::Cache;
 use crate::judge::{self, Subtest};
 use crate::model::{
-    BuildStatus, Built, ExpectedExit, Goal, Job, Outcome, Phase, Reason, Role, RunSpec, Step,
+    BuildStatus, Built, ExpectedExit, Goal, Job, Outcome, Phase, Reason, Role, RunSpec, Spec, Step,
     SubtestReport, Verdict, Work,
 };
 use crate::process::{Command, ExitStatus, ProcessOutput};
@@ -39,8 +39,17 @@ pub(super) fn run_steps(
         (Ok(()), _) => same_for_all(test.job, file(test, cache, log)?),
     };
     evidence::mark_unjudged(test, &mut subtests)?;
-    judge::known_bugs(test.spec, &test.job.case.subtests, &mut subtests);
+    // A part of a function may pass though the function has a known bug.
+    let partial = test.job.nested.as_ref().map(|_| Spec { cut_short: true, ..test.spec.clone() });
+    judge::known_bugs(
+        partial.as_ref().unwrap_or(test.spec),
+        &test.job.case.subtests,
+        &mut subtests,
+    );
     subtests.retain(|subtest| test.job.covers(&subtest.report.name));
+    if let Some(nested) = &test.job.nested {
+        judge::narrow(nested, &mut subtests);
+    }
     Ok(subtests)
 }
 

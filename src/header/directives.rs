@@ -41,6 +41,8 @@ impl TryFrom<Entry> for Directive {
     fn try_from(entry: Entry) -> Result<Directive, String> {
         let pattern = RegexBuilder::new(&entry.pattern)
             .unicode(!entry.pattern.is_ascii())
+            .multi_line(true)
+            .crlf(true)
             .build()
             .map_err(|error| error.to_string())?;
         if pattern.is_match(b"") {
@@ -97,19 +99,44 @@ pub(super) struct Directed {
     pub problems: Vec<HeaderDiagnostic>,
 }
 
-pub(super) fn read(source: &[u8], directives: &[Directive]) -> Directed {
+/// Also gives the source without the words that were read, so that no other reader takes them for
+/// its own. Lines and comment marks stay where they are.
+pub(super) fn read<'a>(source: &'a [u8], directives: &[Directive]) -> (Directed, Cow<'a, [u8]>) {
     let stdout = directives.iter().any(|directive| directive.entry.stdout.is_some()).then(Vec::new);
-    let mut directed = Directed { stdout, ..Directed::default() };
-    for (text, line) in text::strip_bom(source).lines().zip(1..).filter(|_| !directives.is_empty())
-    {
-        for directive in directives {
-            directive
-                .pattern
-                .captures_iter(text)
-                .for_each(|found| directed.add(directive, &found, line));
+    let (mut directed, source) =
+        (Directed { stdout, ..Directed::default() }, text::strip_bom(source));
+    let mut lines: Vec<_> = directives
+        .iter()
+        .flat_map(|directive| {
+            lines_to_search(source, directive).map(move |start| (start, directive))
+        })
+        .collect();
+    lines.sort_by_key(|(start, _)| *start);
+    let (mut rest, mut line, mut counted) = (Cow::Borrowed(source), 1, 0);
+    for (start, directive) in lines {
+        line +=
+            source[std::mem::replace(&mut counted, start)..start].find_iter("\n").count() as u32;
+        for found in
+            directive.pattern.captures_iter(source[start..].lines().next().unwrap_or_default())
+        {
+            directed.add(directive, &found, line);
+            let read = rest.to_mut()[start..][found.get_match().range()].iter_mut();
+            read.filter(|byte| crate::lexer::is_word(**byte) || b"%~".contains(byte))
+                .for_each(|byte| *byte = b' ');
         }
     }
-    directed
+    (directed, rest)
+}
+
+/// The starts of the lines in which a match begins. One search of the whole source finds them many
+/// times faster than a search of each line.
+fn lines_to_search(source: &[u8], directive: &Directive) -> impl Iterator<Item = usize> {
+    let mut from = Some(0);
+    std::iter::from_fn(move || {
+        let at = directive.pattern.find_at(source, from?)?.start();
+        from = source[at..].find_byte(b'\n').map(|end| at + end + 1);
+        Some(source[..at].rfind_byte(b'\n').map_or(0, |end| end + 1))
+    })
 }
 
 impl Directed {
@@ -171,22 +198,4 @@ fn target_line(written: &str, own: u32) -> Option<u32> {
         [b'+' | b'-', ..] => own.checked_add_signed(written.parse().ok()?).filter(|line| *line > 0),
         _ => written.parse().ok(),
     }
-}
-
-/// The source without the words that the directives read, so that no other reader takes them for
-/// its own. Lines and comment marks stay where they are.
-pub(super) fn remainder<'a>(source: &'a [u8], directives: &[Directive]) -> Cow<'a, [u8]> {
-    let (mut rest, mut start) =
-        (Cow::Borrowed(source), source.len() - text::strip_bom(source).len());
-    for line in source[start..].lines_with_terminator().filter(|_| !directives.is_empty()) {
-        let text = line.lines().next().unwrap_or_default();
-        for found in directives.iter().flat_map(|directive| directive.pattern.find_iter(text)) {
-            let read = &mut rest.to_mut()[start + found.start()..start + found.end()];
-            read.iter_mut()
-                .filter(|byte| crate::lexer::is_word(**byte) || b"%~".contains(byte))
-                .for_each(|byte| *byte = b' ');
-        }
-        start += line.len();
-    }
-    rest
 }

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{Source, directives};
+use super::Source;
 use crate::lexer::{self, Kind};
 use crate::model::HeaderDiagnostic;
 use crate::{pattern, text};
@@ -21,12 +21,10 @@ pub(crate) fn markers(source: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
         .map(|marker| (marker.as_bytes(), marker.start()))
 }
 
-/// Reports the first marker that no directive reads, and that is not declared to be prose.
-pub(crate) fn unread_markers(bytes: &[u8], source: &Source) -> Option<HeaderDiagnostic> {
-    markers(bytes).next()?;
-    let rest = directives::remainder(bytes, source.directives);
-    let mut tokens = lexer::tokens(&rest, &source.language.syntax).peekable();
-    let (marker, at) = markers(&rest).find(|&(marker, at)| {
+/// Reports the first marker that is not declared to be prose. `rest` is what the directives left.
+pub(super) fn unread_marker(rest: &[u8], source: &Source) -> Option<HeaderDiagnostic> {
+    let mut tokens = lexer::tokens(rest, &source.language.syntax).peekable();
+    let (marker, at) = markers(rest).find(|&(marker, at)| {
         while tokens.next_if(|token| token.span.end <= at).is_some() {}
         let before = &rest[rest[..at].rfind_byte(b'\n').map_or(0, |end| end + 1)..at];
         let is_comment = match tokens.peek().map(|token| token.kind) {

@@ -11,13 +11,14 @@ use crate::text;
 
 pub(crate) fn read(bytes: &[u8], source: &Source) -> ParsedTest {
     let Language { syntax, conventions, .. } = source.language;
-    let rest = directives::remainder(bytes, source.directives);
+    let (directed, rest) = directives::read(bytes, source.directives);
     let mut header = native::read(&rest, syntax, source.vocabulary);
     let annotations = annotations::read(&rest, syntax, &mut header.problems);
     header.problems.extend(near_miss::in_code(&rest, syntax));
     let mut outline = (conventions.outline)(bytes);
     header.problems.append(&mut outline.problems);
-    interpret(source, outline, header, annotations, directives::read(bytes, source.directives))
+    let unread_marker = super::foreign::unread_marker(&rest, source);
+    ParsedTest { unread_marker, ..interpret(source, outline, header, annotations, directed) }
 }
 
 /// Reads a package, given as the name and contents of each file. One process runs them all,

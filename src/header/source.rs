@@ -41,6 +41,8 @@ pub(crate) struct ParsedTest {
     pub has_flags: bool,
     /// A directive says that it is no test.
     pub is_helper: bool,
+    /// Another runner's expectation. It fails a test, and does not make one of a helper.
+    pub unread_marker: Option<HeaderDiagnostic>,
 }
 
 impl<'a> Source<'a> {
@@ -88,6 +90,7 @@ impl ParsedTest {
             unmarked: false,
             has_flags: false,
             is_helper: false,
+            unread_marker: None,
         }
     }
     pub(crate) fn unreadable(why: String) -> ParsedTest {
@@ -100,6 +103,7 @@ impl ParsedTest {
             unmarked: false,
             has_flags: false,
             is_helper: false,
+            unread_marker: None,
         }
     }
 }

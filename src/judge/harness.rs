@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::run::{not_started, phase_of};
-use crate::model::{HarnessReport, Outcome, Phase, Reason, SubtestReport, SubtestStatus, Verdict};
+use crate::model::{
+    HarnessReport, NestedFilter, Outcome, Phase, Reason, SubtestReport, SubtestStatus, Verdict,
+};
 use crate::process::ExitStatus;
 
 pub(crate) struct Subtest {
@@ -73,4 +75,21 @@ pub(crate) fn harness(
         judged.iter_mut().for_each(|subtest| subtest.outcome = died("no test failed, and yet"));
     }
     judged
+}
+
+/// Keeps the subtests that were asked for. The function around them ran only in part, so its result
+/// stays only if it explains something that theirs do not.
+pub(crate) fn narrow(nested: &NestedFilter, subtests: &mut Vec<Subtest>) {
+    let is_wanted = |subtest: &Subtest| nested.matches(&subtest.report.name);
+    let has_failed =
+        |subtest: &Subtest| matches!(subtest.outcome.verdict, Verdict::Fail | Verdict::Xfail);
+    if subtests.iter().any(is_wanted) {
+        let is_explained = subtests.iter().any(|subtest| is_wanted(subtest) && has_failed(subtest));
+        subtests.retain(|subtest| is_wanted(subtest) || (has_failed(subtest) && !is_explained));
+    } else {
+        let passed = subtests.iter_mut().filter(|subtest| subtest.outcome.verdict == Verdict::Pass);
+        passed.for_each(|subtest| {
+            subtest.outcome = Outcome::environment(0, "it has no subtest of that name".into())
+        });
+    }
 }

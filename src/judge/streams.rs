@@ -10,6 +10,8 @@ use crate::model::{Diff, Reason, Substrings};
 use crate::text;
 
 const CONTEXT_LINES: usize = 3;
+/// After this long, a diff is no longer the shortest one.
+const DIFF_TIME: std::time::Duration = std::time::Duration::from_millis(200);
 
 /// `flags` names the two flags that asked: for `has`, then for `lacks`.
 pub(crate) fn substrings(
@@ -65,14 +67,32 @@ pub(crate) fn difference(
     }
     let context_start = common_end.rfind_iter("\n").nth(CONTEXT_LINES).map_or(0, |at| at + 1);
     let context = &common_end[context_start..];
-    let rest = |stream: &mut dyn Read| -> io::Result<String> {
+    let mut is_cut = false;
+    let mut rest = |stream: &mut dyn Read| -> io::Result<String> {
         let mut bytes = context.to_vec();
-        stream.take(SHOWN).read_to_end(&mut bytes)?;
+        is_cut |= stream.take(SHOWN).read_to_end(&mut bytes)? as u64 == SHOWN;
         // Where line ends are compared exactly, a carriage return has to show.
         Ok(text::printable(bytes.replace("\r", "\\x0D")))
     };
     let skipped = common_lines - context.find_iter("\n").count();
-    Ok(Some(diff(&rest(&mut expected)?, &rest(&mut actual)?, skipped)))
+    let (old, new) = (rest(&mut expected)?, rest(&mut actual)?);
+    if !is_cut {
+        return Ok(Some(diff(&old, &new, skipped)));
+    }
+    let (old, new) = up_to_last_common_line(&old, &new);
+    let unified = unified_diff(old, new, skipped) + "\n[... later lines were not compared ...]";
+    Ok(Some(Diff { unified, is_white_space: false }))
+}
+
+/// Two texts that were cut at different lines would seem to differ at their ends.
+fn up_to_last_common_line<'a>(old: &'a str, new: &'a str) -> (&'a str, &'a str) {
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
+    let last_common = diff.ops().iter().skip(1).rfind(|op| op.tag() == similar::DiffTag::Equal);
+    let first_lines =
+        |text: &'a str, count| &text[..text.split_inclusive('\n').take(count).map(str::len).sum()];
+    last_common.map_or((old, new), |op| {
+        (first_lines(old, op.old_range().end), first_lines(new, op.new_range().end))
+    })
 }
 
 pub(super) fn diff(old: &str, new: &str, skipped: usize) -> Diff {
@@ -84,8 +104,7 @@ pub(super) fn diff(old: &str, new: &str, skipped: usize) -> Diff {
 pub(crate) fn unified_diff(old: &str, new: &str, skipped: usize) -> String {
     const MOST_LINES: usize = 80;
     const LONGEST_LINE: usize = 1400;
-    let diff =
-        TextDiff::configure().timeout(std::time::Duration::from_millis(200)).diff_lines(old, new);
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
     let mut lines = Vec::new();
     for hunk in diff.grouped_ops(CONTEXT_LINES) {
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
@@ -97,11 +116,7 @@ pub(crate) fn unified_diff(old: &str, new: &str, skipped: usize) -> String {
         lines.push(format!("@@ -{old} +{new} @@"));
         for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
             let line = change.value().trim_end_matches('\n');
-            lines.push(format!(
-                "{}{}",
-                change.tag(),
-                &line[..line.floor_char_boundary(LONGEST_LINE)]
-            ));
+            lines.push(format!("{}{}", change.tag(), text::shortened(line, LONGEST_LINE)));
             if change.missing_newline() && change.tag() != ChangeTag::Equal {
                 lines.push("\\ No newline at end of file".into());
             }

@@ -94,6 +94,18 @@ fn annotations_and_errors_must_pair_up() {
 }
 
 #[test]
+fn one_wrong_line_in_a_long_text_is_one_hunk() {
+    let old: String = (0..10_000).map(|n| format!("line {n}\n")).collect();
+    for new in [old.replace("line 7\n", "a much longer line\n"), old.replace("line 7\n", "")] {
+        let diff = difference(old.as_bytes(), new.as_bytes()).unwrap().unwrap().unified;
+        assert!(
+            diff.matches("@@ -").count() == 1 && diff.ends_with("were not compared ...]"),
+            "{diff}"
+        );
+    }
+}
+
+#[test]
 fn long_streams_are_checked_to_their_end() {
     let long = "line\n".repeat(200_000);
     let (old, new) = (long.clone() + "old\n", long + "new\n");

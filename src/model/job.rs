@@ -9,6 +9,26 @@ pub(crate) struct Job {
     /// More compiler options, as typed.
     pub variant: Option<Arc<str>>,
     pub work: Work,
+    /// Narrows its one test function to some of that function's own subtests.
+    pub nested: Option<NestedFilter>,
+}
+
+/// Matches what follows `Function/` in the name of a subtest.
+#[derive(Clone, Debug)]
+pub(crate) enum NestedFilter {
+    /// The whole name.
+    Exactly(String),
+    /// Its start, in lower case.
+    StartingWith(String),
+}
+
+impl NestedFilter {
+    pub(crate) fn matches(&self, subtest: &str) -> bool {
+        subtest.split_once('/').is_some_and(|(_, nested)| match self {
+            NestedFilter::Exactly(name) => nested == name,
+            NestedFilter::StartingWith(start) => nested.to_lowercase().starts_with(start),
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,7 +69,10 @@ impl Job {
         match (id.within(&self.case.id), &self.work) {
             (Some((_, variant)), _) if variant != self.variant.as_deref() => false,
             (Some((None, _)), Work::File) => true,
-            (Some((Some(subtest), _)), Work::Subtests(_)) => self.covers(subtest),
+            (Some((Some(subtest), _)), Work::Subtests(_)) => {
+                self.covers(subtest)
+                    && self.nested.as_ref().is_none_or(|nested| nested.matches(subtest))
+            }
             _ => false,
         }
     }

@@ -17,7 +17,7 @@ pub(crate) use build::{Binary, BuildReport, BuildStatus, Built, Diagnostic, Seve
 pub(crate) use case::{Prerequisite, TestCase};
 pub(crate) use check::{Check, CheckKind, CheckPattern, PatternPiece, Variables, single_spaced};
 pub(crate) use id::TestId;
-pub(crate) use job::{Job, Work};
+pub(crate) use job::{Job, NestedFilter, Work};
 pub(crate) use outcome::{Diff, Outcome, Phase, Reason, Verdict};
 pub(crate) use plan::{Placement, Plan, Role, Scans, Step};
 pub(crate) use shard::Shard;

@@ -28,12 +28,18 @@ pub(crate) struct Conventions {
     /// A single file may hold subtests, so a filter cannot rule it out by its name.
     pub files_have_subtests: bool,
     pub packages: Option<Packages>,
+    /// The words that end a program with the number after them.
+    pub exit_words: &'static [&'static str],
 }
 
 impl Conventions {
     /// Every file is a program.
-    pub(crate) const NONE: Conventions =
-        Conventions { outline: |_| Outline::default(), files_have_subtests: false, packages: None };
+    pub(crate) const NONE: Conventions = Conventions {
+        outline: |_| Outline::default(),
+        files_have_subtests: false,
+        packages: None,
+        exit_words: &["exit", "_exit", "quick_exit", "return"],
+    };
 }
 
 /// Files whose name ends in `suffix` hold subtests, and make their directory one test.

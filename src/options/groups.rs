@@ -25,6 +25,9 @@ pub(crate) struct SelectArgs {
     /// Keep tests whose id contains TEXT; repeatable
     #[arg(long, value_name = "TEXT")]
     pub filter: Vec<OsString>,
+    /// Keep the test with exactly this id; repeatable
+    #[arg(long, value_name = "ID")]
+    pub id: Vec<OsString>,
     /// Drop tests whose id contains TEXT; repeatable
     #[arg(long, value_name = "TEXT")]
     pub exclude: Vec<OsString>,

@@ -1,6 +1,7 @@
 //! What outlives a run: `results.json`, the history and the baseline.
 
 mod baseline;
+mod cause;
 mod history;
 mod json;
 mod merge;
@@ -9,6 +10,7 @@ mod run;
 mod spill;
 
 pub(crate) use baseline::Baseline;
+pub(crate) use cause::{Cause, StoredCause, causes, masked};
 pub(crate) use history::History;
 pub(crate) use json::{load_json, write_json};
 pub(crate) use merge::merge;

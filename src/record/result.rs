@@ -66,9 +66,15 @@ pub(crate) struct TestResult {
     /// Where `--keep-temp` left its build products.
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "one_line")]
     pub kept: String,
-    /// Of the source, for the history.
-    #[serde(skip)]
+    /// Tells whether the source has been edited since.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub source_digest: u64,
+    /// The size of a failing test.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source_bytes: u64,
+    /// What failures with the same cause have in common, where that is not `cause`.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "one_line")]
+    pub signature: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +87,14 @@ pub(crate) enum Reuse {
 }
 
 impl TestResult {
+    pub(crate) fn signature(&self) -> &str {
+        if self.signature.is_empty() { &self.cause } else { &self.signature }
+    }
+
+    /// From the test directory, which is `.`.
+    pub(crate) fn directory(&self) -> &str {
+        self.file.rsplit_once('/').map_or(".", |(directory, _)| directory)
+    }
     /// A failure that fails the run.
     pub(crate) fn is_new_failure(&self) -> bool {
         self.verdict == Verdict::Fail && !self.known
@@ -91,6 +105,7 @@ impl TestResult {
         if self.verdict != Verdict::Skip && self.phase != Phase::Header {
             (self.verdict, self.phase, self.unjudged) = (Verdict::Fail, Phase::Environment, true);
             self.cause = crate::model::Reason::Environment(why.into()).to_string();
+            self.signature.clear();
         }
     }
 

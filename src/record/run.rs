@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{TestResult, load_json};
+use super::{Cause, StoredCause, TestResult, causes, load_json};
 use crate::model::{Identity, Shard, Verdict};
 
 /// One run. Every report is made from this.
@@ -31,6 +31,9 @@ pub(crate) struct Record {
     /// The selection was the whole suite.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub whole_suite: bool,
+    /// The failures that fail the run, by their cause.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<StoredCause>,
     /// Sorted by id.
     pub results: Vec<TestResult>,
 }
@@ -119,6 +122,11 @@ impl Record {
     /// Whether it has a result for every test of the suite.
     pub(crate) fn has_every_test(&self) -> bool {
         self.whole_suite && self.shard.is_none() && self.state == State::Complete
+    }
+
+    /// The causes of the failures that fail the run.
+    pub(crate) fn new_failures(&self) -> Vec<Cause<'_>> {
+        causes(self.results.iter().filter(|result| result.is_new_failure()))
     }
 
     pub(crate) fn sort(&mut self) {

@@ -1,11 +1,14 @@
 //! A comparison, on the console and in `compare.log`.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
+use super::print;
 use super::style::{self, BAD, CAUTION, GOOD, paint};
-use super::{logs, summary};
+use super::{Rerun, causes, logs, summary};
 use crate::difference::{Comparison, Difference, Kind, Measures, Outlier};
 use crate::options::Verbosity;
+use crate::record::Record;
 use crate::text;
 
 const KINDS: [(Kind, &str); 9] = [
@@ -29,24 +32,38 @@ pub(crate) fn log(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
     Ok(())
 }
 
-pub(crate) fn console(comparison: &Comparison, strict: bool, verbosity: Verbosity) {
-    let mut differences: Vec<_> = comparison.differences.iter().collect();
-    differences.retain(|difference| verbosity != Verbosity::Quiet || difference.fails(strict));
-    // Regressions last, next to the totals.
-    differences.sort_by_key(|difference| std::cmp::Reverse(difference.kind));
+/// `gate` has the differences that fail the comparison as its failures. They come last.
+pub(crate) fn console(comparison: &Comparison, gate: &Record, rerun: &Rerun, verbosity: Verbosity) {
+    let failures = gate.new_failures();
+    let failed: HashSet<_> =
+        failures.iter().flat_map(|cause| &cause.tests).map(|result| &result.id).collect();
+    let mut others: Vec<_> = comparison
+        .differences
+        .iter()
+        .filter(|other| verbosity != Verbosity::Quiet && !failed.contains(&other.id))
+        .collect();
+    others.sort_by_key(|difference| std::cmp::Reverse(difference.kind));
     let most = if verbosity == Verbosity::Verbose { usize::MAX } else { 12 };
-    for kind in differences.chunk_by(|a, b| a.kind == b.kind) {
-        summary::section(kind.iter().map(|difference| {
-            let Difference { id, kind, summary, details, .. } = difference;
-            let colour = match kind {
-                Kind::Fixed => GOOD,
-                _ if difference.fails(strict) => BAD,
-                _ => CAUTION,
-            };
-            let (label, details) =
-                (paint(colour, format!("[{kind}]")), style::quoted(&details.load(), most));
-            format!("{label} {id}\n    {summary}{details}")
-        }));
+    for kind in others.chunk_by(|a, b| a.kind == b.kind) {
+        let label = paint(
+            if kind[0].kind == Kind::Fixed { GOOD } else { CAUTION },
+            format!("[{}]", kind[0].kind),
+        );
+        let shown = kind.iter().take(most).map(|Difference { id, summary, details, .. }| {
+            format!("{label} {id}\n    {summary}{}", style::quoted(&details.load(), most))
+        });
+        summary::section(
+            shown.chain(
+                (kind.len() > most)
+                    .then(|| format!("{label} and {} more, in compare.log", kind.len() - most)),
+            ),
+        );
+    }
+    for cause in &failures {
+        if let Some(Difference { kind, summary, .. }) = comparison.difference_of(&cause.tests[0].id)
+        {
+            print(causes::block(cause, &paint(BAD, format!("[{kind}]")), summary, rerun));
+        }
     }
     let mut lines = Vec::new();
     if verbosity != Verbosity::Quiet {
@@ -55,9 +72,9 @@ pub(crate) fn console(comparison: &Comparison, strict: bool, verbosity: Verbosit
         lines.extend(measures(comparison));
         lines.extend(summary::reuse(comparison.old.results.iter().chain(&comparison.new.results)));
     }
+    lines.extend(causes::tally(&failures, gate.counts().known));
     lines.extend(summary::early_end(comparison.new.state));
-    let fails = comparison.differences.iter().any(|difference| difference.fails(strict));
-    lines.push(paint(if fails { BAD } else { GOOD }, totals(comparison)));
+    lines.push(paint(if failures.is_empty() { GOOD } else { BAD }, totals(comparison)));
     summary::section(lines.into_iter());
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::print;
-use crate::record::{Record, TestResult};
+use crate::record::{self, Cause, Record, TestResult};
 use crate::text;
 
 /// GitHub shows this many errors, and as many warnings, for a step.
@@ -30,7 +30,7 @@ pub(crate) fn publish(record: &Record, headline: &str, suite_root: &Path) -> io:
     match std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
         Some(path) => {
             let mut file = fs_err::File::options().append(true).create(true).open(path)?;
-            file.write_all(summary(&notable, headline).as_bytes())
+            file.write_all(summary(record, headline).as_bytes())
         }
         None => Ok(()),
     }
@@ -46,33 +46,37 @@ fn annotation(result: &TestResult, file: &str) -> String {
         if result.flaky { "flaky".into() } else { result.phase.to_string() }
     );
     let message = format!("{}\n{}", result.cause, result.notes());
-    let message = message[..message.floor_char_boundary(2000)].trim_end();
+    let message = text::shortened(message.trim_end(), 2000);
     format!(
         "::{level} file={},line={},title={}::{}",
         property(file),
         result.line.unwrap_or(1),
         property(&title),
-        data(message)
+        data(&message)
     )
 }
 
-fn summary(notable: &[&TestResult], headline: &str) -> String {
+fn summary(record: &Record, headline: &str) -> String {
     let mut markdown = format!("### testtool: {headline}\n\n");
-    if !notable.is_empty() {
-        markdown.push_str("| Test | Phase | Cause |\n| --- | --- | --- |\n");
+    let flaky = record::causes(
+        record.results.iter().filter(|result| result.flaky && !result.is_new_failure()),
+    );
+    let causes: Vec<_> = record.new_failures().into_iter().chain(flaky).collect();
+    if !causes.is_empty() {
+        markdown.push_str("| Tests | Phase | Cause | Directories | Smallest test |\n| --- | --- | --- | --- | --- |\n");
     }
-    for result in notable.iter().take(MOST_LISTED) {
-        let flaky = if result.flaky { " (flaky)" } else { "" };
+    for cause @ Cause { phase, message, tests } in causes.iter().take(MOST_LISTED) {
+        let flaky = if tests[0].flaky { " (flaky)" } else { "" };
+        let [message, directories, smallest] =
+            [message, &cause.directories(5), tests[0].id.as_str()].map(cell);
         _ = writeln!(
             markdown,
-            "| {} | {}{flaky} | {} |",
-            cell(result.id.as_str()),
-            result.phase,
-            cell(&result.cause)
+            "| {} | {phase}{flaky} | {message} | {directories} | {smallest} |",
+            tests.len()
         );
     }
-    if notable.len() > MOST_LISTED {
-        _ = writeln!(markdown, "\nAnd {} more.", notable.len() - MOST_LISTED);
+    if causes.len() > MOST_LISTED {
+        _ = writeln!(markdown, "\nAnd {} more causes.", causes.len() - MOST_LISTED);
     }
     markdown + "\n"
 }

@@ -1,104 +1,219 @@
 //! One self-contained page. The results go in as JSON, and its script puts them on the page
 //! only as text.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Component, Path};
 
 use bstr::ByteSlice;
 use serde::Serialize;
 
-use super::{comparison, summary};
-use crate::difference::Comparison;
-use crate::model::Verdict;
-use crate::record::{Record, State, TestResult};
-use crate::{files, limits, text};
+use super::{Rerun, comparison, shown, summary};
+use crate::difference::{Comparison, pair};
+use crate::model::{TestId, Verdict};
+use crate::record::{self, Cause, Record, State, TestResult};
+use crate::{discover, files, limits, text};
 
 const PAGE: &str = include_str!("page.html");
 /// Past this much output and source, the rest is left to the logs, so that the page still opens.
 const DETAIL_BUDGET: usize = 24 << 20;
-const SOURCE_LINES: usize = 120;
+const SOURCE_LINES: usize = 300;
 
 #[derive(Serialize)]
 struct Heading {
-    title: String,
+    outcome: String,
+    /// The name of a colour class.
+    tone: &'static str,
+    totals: String,
+    /// What limits the meaning of the outcome.
+    caveats: Vec<String>,
     facts: Vec<String>,
+    groups: Vec<Group>,
     /// Worker, start, duration, and whether it failed.
     timeline: Vec<(usize, f32, f32, bool)>,
+}
+
+/// A cause of failures, or a reason for skips.
+#[derive(Serialize)]
+struct Group {
+    is_skip: bool,
+    count: usize,
+    message: String,
+    directories: String,
+    smallest: TestId,
 }
 
 #[derive(Serialize)]
 struct Row<'a> {
     id: &'a str,
+    file: &'a str,
     directory: &'a str,
     status: String,
     phase: String,
     ms: f32,
     cause: &'a str,
+    /// An index into `Heading::groups`.
+    group: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    detail: Option<Detail>,
+    rerun: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sections: Vec<Section>,
 }
 
-#[derive(Serialize)]
-struct Detail {
-    notes: String,
-    commands: String,
-    source: String,
-    first_line: usize,
-    line: Option<u32>,
+/// A titled text below a test.
+#[derive(Default, Serialize)]
+struct Section {
+    title: String,
+    text: String,
+    /// For a source: the number of its first line here, and the line to mark.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lines: Option<(usize, Option<u32>)>,
 }
 
-pub(crate) fn run(record: &Record, suite_root: &Path, out: &mut dyn Write) -> io::Result<()> {
-    let title = format!("{} ({} ms)", record.counts(), record.duration_ms);
-    let mut page = Page::begin(title, facts("", record), &[record], suite_root, out)?;
+impl Section {
+    fn new(title: impl Into<String>, text: String) -> Section {
+        Section { title: title.into(), text, lines: None }
+    }
+}
+
+pub(crate) fn run(
+    record: &Record,
+    baseline: Option<&Path>,
+    suite_root: &Path,
+    rerun: &Rerun,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut heading = Heading::of(
+        record,
+        "new failure",
+        format!("{} ({} ms)", record.counts(), record.duration_ms),
+        &[record],
+    );
+    heading.facts = facts("", record);
+    heading.caveats.extend(baseline.map(|path| {
+        format!(
+            "The baseline {} excuses {}.",
+            shown(path),
+            text::count(record.counts().known, "known failure")
+        )
+    }));
+    let mut page = Page::begin(heading, record, suite_root, rerun, out)?;
     for result in &record.results {
         let status = match result.verdict {
             Verdict::Fail if result.known => "KNOWN".into(),
             Verdict::Pass if result.flaky => "FLAKY".into(),
             verdict => verdict.to_string(),
         };
-        let has_detail = result.flaky || matches!(result.verdict, Verdict::Fail | Verdict::Xfail);
-        page.row(result, status, &result.cause, has_detail.then(|| result.notes()))?;
+        let is_notable = result.flaky || matches!(result.verdict, Verdict::Fail | Verdict::Xfail);
+        let notes = Some(result.notes())
+            .filter(|notes| !notes.is_empty())
+            .map(|notes| Section::new("Output", notes));
+        let source = is_notable.then(|| page.source(result));
+        page.row(result, status, &result.cause, notes.into_iter().chain(source).collect())?;
     }
     page.end()
 }
 
+/// `gate` has the differences that fail the comparison as its failures.
 pub(crate) fn comparison(
     compared: &Comparison,
+    gate: &Record,
     suite_root: &Path,
+    rerun: &Rerun,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let Comparison { old, new, .. } = compared;
-    let facts = [facts("old: ", old), facts("new: ", new), comparison::measures(compared)].concat();
     let timed = if compared.side_by_side { vec![old, new] } else { vec![new] };
-    let mut page = Page::begin(comparison::totals(compared), facts, &timed, suite_root, out)?;
-    for result in compared.results() {
-        match compared.difference_of(&result.id) {
-            Some(found) => page.row(
-                result,
-                found.kind.to_string(),
-                &found.summary,
-                Some(found.details.load().into()),
-            )?,
-            None => page.row(result, "SAME".into(), &result.verdict.to_string(), None)?,
-        }
+    let gate = Record {
+        shard: new.shard,
+        options: new.options.clone(),
+        whole_suite: new.whole_suite,
+        ..gate.clone()
+    };
+    let mut heading = Heading::of(&gate, "regression", comparison::totals(compared), &timed);
+    heading.facts =
+        [facts("old: ", old), facts("new: ", new), comparison::measures(compared)].concat();
+    let mut page = Page::begin(heading, &gate, suite_root, rerun, out)?;
+    for samples in pair(&old.results, &new.results).values() {
+        let Some(result) = samples.new.first().or(samples.old.first()) else { continue };
+        let Some(found) = compared.difference_of(&result.id) else {
+            page.row(result, "SAME".into(), &result.verdict.to_string(), Vec::new())?;
+            continue;
+        };
+        let side = |name: &str, results: &[&TestResult]| match results.first() {
+            Some(side) => Section::new(
+                format!("{name}: {} {}", side.verdict, side.phase),
+                format!("{}\n{}", side.cause, side.notes()).trim().into(),
+            ),
+            None => Section::new(format!("{name}: no such test"), String::new()),
+        };
+        let difference = Some(found.details.load().into_owned())
+            .filter(|details| !details.is_empty() && *details != result.notes());
+        let sides = [side("Old", &samples.old), side("New", &samples.new)];
+        let sections = sides
+            .into_iter()
+            .chain(difference.map(|details| Section::new("Difference", details)))
+            .chain([page.source(result)])
+            .collect();
+        page.row(result, found.kind.to_string(), &found.summary, sections)?;
     }
     page.end()
+}
+
+impl Heading {
+    fn of(record: &Record, failure: &str, totals: String, timed: &[&Record]) -> Heading {
+        let counts = record.counts();
+        let failures = text::count(counts.failed - counts.known, failure);
+        let (outcome, tone) = match record.state {
+            State::Interrupted => (
+                format!("Interrupted, with {failures} so far"),
+                if counts.failed > counts.known { "bad" } else { "odd" },
+            ),
+            State::Stopped => (format!("Stopped early, after {failures}"), "bad"),
+            State::Complete if counts.failed > counts.known => {
+                (format!("Failed: {failures}"), "bad")
+            }
+            State::Complete => (format!("Passed: no {failure}"), "good"),
+        };
+        let caveats = [
+            (record.state != State::Complete).then(|| "The other tests did not run.".into()),
+            record.shard.map(|shard| format!("This is only shard {shard}.")),
+            record
+                .options
+                .contains_key("norun")
+                .then(|| "With --norun, the tests were only compiled.".into()),
+        ];
+        let results = timed.iter().flat_map(|record| &record.results);
+        let timeline = results
+            .map(|r| {
+                (r.worker, r.start_ms as f32, r.duration_ms as f32, r.verdict == Verdict::Fail)
+            })
+            .collect();
+        Heading {
+            outcome,
+            tone,
+            totals,
+            caveats: caveats.into_iter().flatten().collect(),
+            facts: Vec::new(),
+            groups: Vec::new(),
+            timeline,
+        }
+    }
 }
 
 fn facts(side: &str, record: &Record) -> Vec<String> {
     let mut facts = vec![format!("{}, started {}", record.suite, record.started)];
     facts.extend(record.toolchains.iter().map(summary::identity));
     facts.extend(record.options.get("opt").map(|options| format!("options {options}")));
-    facts.extend(
-        (record.state != State::Complete)
-            .then(|| "The run ended early; other tests did not run.".into()),
-    );
     facts.into_iter().map(|fact| format!("{side}{fact}")).collect()
 }
 
 struct Page<'a> {
     out: &'a mut dyn Write,
     suite_root: &'a Path,
+    rerun: &'a Rerun,
+    /// Each test's group, and whether it is the one that stands for the group.
+    groups: HashMap<&'a TestId, (usize, bool)>,
     budget: usize,
 }
 
@@ -108,57 +223,110 @@ impl<'a> Page<'a> {
     }
 
     fn begin(
-        title: String,
-        facts: Vec<String>,
-        timed: &[&Record],
+        mut heading: Heading,
+        record: &'a Record,
         suite_root: &'a Path,
+        rerun: &'a Rerun,
         out: &'a mut dyn Write,
     ) -> io::Result<Page<'a>> {
-        let results = timed.iter().flat_map(|record| &record.results);
-        let timeline = results.map(|r| {
-            (r.worker, r.start_ms as f32, r.duration_ms as f32, r.verdict == Verdict::Fail)
-        });
-        let mut page = Page { out, suite_root, budget: DETAIL_BUDGET };
+        let mut page =
+            Page { out, suite_root, rerun, groups: HashMap::new(), budget: DETAIL_BUDGET };
+        let skips =
+            record::causes(record.results.iter().filter(|result| result.verdict == Verdict::Skip));
+        for (index, cause) in record.new_failures().into_iter().chain(skips).enumerate() {
+            let Cause { phase, message, tests } = &cause;
+            let is_skip = tests[0].verdict == Verdict::Skip;
+            let message = if is_skip { message.clone() } else { format!("{phase}: {message}") };
+            heading.groups.push(Group {
+                is_skip,
+                count: tests.len(),
+                message,
+                directories: cause.directories(4),
+                smallest: tests[0].id.clone(),
+            });
+            page.groups.extend(
+                tests.iter().enumerate().map(|(rank, result)| (&result.id, (index, rank == 0))),
+            );
+        }
         page.out.write_all(Page::halves().0.as_bytes())?;
-        page.item(b"[", &Heading { title, facts, timeline: timeline.collect() })?;
+        page.item(b"[", &heading)?;
         Ok(page)
     }
 
+    /// Passing tests may use only half of the budget, and the first test of a cause always has its
+    /// details.
     fn row(
         &mut self,
         result: &TestResult,
         status: String,
         cause: &str,
-        notes: Option<String>,
+        mut sections: Vec<Section>,
     ) -> io::Result<()> {
-        let detail = notes.filter(|_| self.budget > 0).map(|notes| self.detail(result, notes));
-        let directory = result.file.rsplit_once('/').map_or(".", |(directory, _)| directory);
-        let (id, phase, ms) =
-            (result.id.as_str(), result.phase.to_string(), result.duration_ms as f32);
-        self.item(b",\n", &Row { id, directory, status, phase, ms, cause, detail })
+        let group = self.groups.get(&result.id).copied();
+        let is_plain = matches!(status.as_str(), "PASS" | "SAME" | "SKIP");
+        let size: usize = sections.iter().map(|section| section.text.len()).sum();
+        let reserve = if is_plain { DETAIL_BUDGET / 2 } else { 0 };
+        if size + reserve <= self.budget
+            || size == 0
+            || group.is_some_and(|(index, is_first)| is_first && index < 100)
+        {
+            self.budget = self.budget.saturating_sub(size);
+        } else {
+            sections = vec![Section::new(
+                "The page is full, so this test's details are only in results.json",
+                String::new(),
+            )];
+        }
+        let row = Row {
+            id: result.id.as_str(),
+            file: &result.file,
+            directory: result.directory(),
+            rerun: (!is_plain).then(|| self.rerun.with_directory(result)),
+            status,
+            phase: result.phase.to_string(),
+            ms: result.duration_ms as f32,
+            cause,
+            group: group.map(|(index, _)| index),
+            sections,
+        };
+        self.item(b",\n", &row)
     }
 
-    fn detail(&mut self, result: &TestResult, notes: String) -> Detail {
+    /// The lines around the failing one, if the file is still the one that was tested.
+    fn source(&self, result: &TestResult) -> Section {
         // A record from elsewhere must not be able to put any other file on the page.
-        let is_inside = Path::new(&result.file)
-            .components()
-            .all(|c| matches!(c, std::path::Component::Normal(_)));
-        let source = is_inside
-            .then(|| files::read(&self.suite_root.join(&result.file), limits::SOURCE).ok());
-        let source = source.flatten().unwrap_or_default();
-        let skipped =
-            result.line.map_or(0, |line| (line as usize).saturating_sub(SOURCE_LINES / 2));
-        let lines = text::strip_bom(&source).lines().skip(skipped).take(SOURCE_LINES);
-        let source =
-            text::printable(bstr::join("\n", lines.map(|line| &line[..line.len().min(400)])));
-        self.budget = self.budget.saturating_sub(notes.len() + source.len());
-        Detail {
-            notes,
-            commands: result.commands.load().into(),
-            source,
-            first_line: skipped + 1,
-            line: result.line,
+        let is_inside =
+            Path::new(&result.file).components().all(|part| matches!(part, Component::Normal(_)));
+        let Some(source) = is_inside
+            .then(|| files::read(&self.suite_root.join(&result.file), limits::SOURCE).ok())
+            .flatten()
+        else {
+            return Section::new("The source is not here", String::new());
+        };
+        if discover::source_digest(&source) != result.source_digest {
+            return Section::new(
+                "The source is not shown, because it may have changed since this run",
+                String::new(),
+            );
         }
+        let lines: Vec<_> = text::strip_bom(&source).lines().collect();
+        let skipped = result
+            .line
+            .map_or(0, |line| (line as usize).saturating_sub(SOURCE_LINES / 2))
+            .min(lines.len().saturating_sub(SOURCE_LINES));
+        let part: Vec<_> = lines
+            .iter()
+            .skip(skipped)
+            .take(SOURCE_LINES)
+            .map(|line| text::shortened(&text::printable(line), 400).into_owned())
+            .collect();
+        let title = match lines.len() {
+            all if all > part.len() => {
+                format!("Source, lines {} to {} of {all}", skipped + 1, skipped + part.len())
+            }
+            _ => "Source".into(),
+        };
+        Section { title, text: part.join("\n"), lines: Some((skipped + 1, result.line)) }
     }
 
     /// Without a `<`, nothing in the data can end its script element.

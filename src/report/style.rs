@@ -47,8 +47,7 @@ pub(super) fn quoted(text: &str, most: usize) -> String {
             _ => Style::new(),
         };
         let shown = if index < head || index >= lines.len() - tail {
-            let cut = line.floor_char_boundary(LONGEST);
-            paint(style, format!("{}{}", &line[..cut], if cut < line.len() { "..." } else { "" }))
+            paint(style, crate::text::shortened(line, LONGEST))
         } else if index == head {
             paint(FAINT, format!("[... {} more lines in the log ...]", lines.len() - head - tail))
         } else {

@@ -1,38 +1,17 @@
 //! The console before and after a run.
 
-use std::collections::HashMap;
-use std::ffi::OsString;
-use std::fmt::Write;
-
-use super::print;
-use super::style::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
-use crate::model::{Identity, Phase, TestId, Verdict};
+use super::style::{self, BAD, CAUTION, FAINT, GOOD, paint};
+use super::{Rerun, causes, print};
+use crate::model::{Identity, TestId, Verdict};
 use crate::options::Verbosity;
-use crate::record::{Record, Reuse, State, TestResult};
+use crate::record::{self, Cause, Record, Reuse, State, TestResult};
 use crate::text;
-
-const NAMES_SHOWN: usize = 10;
-const NOTE_LINES: usize = 24;
 
 /// `NAME VERSION for CPU-OS (PATH)`.
 pub(crate) fn identity(Identity { name, path, target, .. }: &Identity) -> String {
     let version = target.version.strip_prefix(&format!("{name} ")).unwrap_or(&target.version);
     let title = format!("{name} {version}");
     text::one_line(format!("{} for {}-{} ({path})", title.trim_end(), target.cpu, target.os))
-}
-
-/// The command line that reruns one test as this run did, but for its selection.
-pub(crate) struct Rerun(pub Vec<OsString>);
-
-impl Rerun {
-    pub(crate) fn of(&self, result: &TestResult) -> String {
-        let (subtest, variant) = result.id.within(&result.file).unwrap_or_default();
-        let filter = format!("--filter={}", TestId::new(&result.file, subtest, None));
-        let selection = [Some(filter), variant.map(|variant| format!("--variant={variant}"))];
-        let words =
-            self.0.iter().cloned().chain(selection.into_iter().flatten().map(OsString::from));
-        text::one_line(text::shell_words(words))
-    }
 }
 
 pub(crate) fn closing(record: &Record, rerun: &Rerun, fixed: &[&TestId], verbosity: Verbosity) {
@@ -44,18 +23,25 @@ pub(crate) fn closing(record: &Record, rerun: &Rerun, fixed: &[&TestId], verbosi
             format!("{} {}: {}", style::verdict(result), result.id, result.cause)
         };
         section(results.iter().filter(remarked).map(remark));
-        let skips = groups(results.iter().filter(|result| result.verdict == Verdict::Skip));
-        section(skips.iter().map(|group| {
-            let who = if group.len() == 1 {
-                group[0].id.to_string()
+        let skips = record::causes(results.iter().filter(|result| result.verdict == Verdict::Skip));
+        section(skips.iter().map(|Cause { message, tests, .. }| {
+            let who = if let [only] = tests[..] {
+                only.id.to_string()
             } else {
-                format!("{} tests", group.len())
+                format!("{} tests", tests.len())
             };
-            format!("{} {who}: {}", paint(CAUTION, "SKIP"), group[0].cause)
+            format!("{} {who}: {message}", paint(CAUTION, "SKIP"))
         }));
     }
-    for group in groups(results.iter().filter(|result| result.is_new_failure())) {
-        print(failure(&group, rerun));
+    let failures = record.new_failures();
+    for cause in &failures {
+        let smallest = cause.tests[0];
+        print(causes::block(
+            cause,
+            &style::verdict(smallest),
+            &format!("{}: {}", smallest.phase, smallest.cause),
+            rerun,
+        ));
     }
     let fixed = fixed.iter().map(|id| {
         format!("{} {id}: --update-baseline takes it off the list", paint(GOOD, "FIXED"))
@@ -68,8 +54,9 @@ pub(crate) fn closing(record: &Record, rerun: &Rerun, fixed: &[&TestId], verbosi
         .map(|why| format!("optional toolchain: {}", text::one_line(why)))
         .collect();
     lines.extend(reuse(results).filter(|_| verbosity != Verbosity::Quiet));
-    lines.extend(early_end(record.state));
     let counts = record.counts();
+    lines.extend(causes::tally(&failures, counts.known));
+    lines.extend(early_end(record.state));
     let colour = if counts.failed > counts.known { BAD } else { GOOD };
     lines.push(paint(colour, format!("{counts} ({} ms)", record.duration_ms)));
     section(lines.into_iter());
@@ -111,63 +98,4 @@ pub(super) fn section(lines: impl Iterator<Item = String>) {
     if !text.is_empty() {
         print(text);
     }
-}
-
-/// Results with the same cause, in the order of their first.
-fn groups<'a>(results: impl Iterator<Item = &'a TestResult>) -> Vec<Vec<&'a TestResult>> {
-    let mut groups: Vec<Vec<&TestResult>> = Vec::new();
-    let mut indices = HashMap::new();
-    for result in results {
-        // A bare exit code is the number of a test's own check, and a diff is its own too.
-        let is_its_own = (result.phase == Phase::Run
-            && (-255..128).contains(&result.exit)
-            && result.output.is_empty())
-            || !result.details.is_empty();
-        let index = *indices
-            .entry((result.phase, &result.cause, is_its_own.then_some(&result.id)))
-            .or_insert(groups.len());
-        if index == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[index].push(result);
-    }
-    groups
-}
-
-fn failure(group: &[&TestResult], rerun: &Rerun) -> String {
-    let first = group[0];
-    let place = |result: &TestResult| {
-        format!(
-            "{}{}",
-            result.id,
-            result.line.map(|line| format!(", line {line}")).unwrap_or_default()
-        )
-    };
-    let who = if group.len() == 1 {
-        place(first)
-    } else {
-        format!("{} tests with one cause", group.len())
-    };
-    let mut entry = format!(
-        "\n{} {}\n    {}: {}",
-        style::verdict(first),
-        paint(STRONG, who),
-        first.phase,
-        first.cause
-    );
-    entry.push_str(&style::quoted(&first.notes(), NOTE_LINES));
-    if group.len() > 1 {
-        group
-            .iter()
-            .take(NAMES_SHOWN)
-            .for_each(|result| _ = write!(entry, "\n    - {}", place(result)));
-    }
-    if group.len() > NAMES_SHOWN {
-        _ = write!(entry, "\n    - and {} more, in fail.log", group.len() - NAMES_SHOWN);
-    }
-    if !first.kept.is_empty() {
-        _ = write!(entry, "\n    kept in {}", first.kept);
-    }
-    let label = if group.len() == 1 { "rerun" } else { "rerun the first" };
-    entry + &format!("\n    {}", paint(FAINT, format!("{label}: {}", rerun.of(first))))
 }

@@ -12,9 +12,8 @@ use crate::files::{self, Staged};
 use crate::model::Job;
 use crate::options::{BaselineArgs, RawArgs, ReportArgs};
 use crate::project::Project;
-use crate::record::{self, Baseline, History, Record, State};
-use crate::report::summary::{self, Rerun};
-use crate::report::{self, github, html, junit, logs};
+use crate::record::{self, Baseline, Cause, History, Record, State};
+use crate::report::{self, Rerun, github, html, junit, logs, summary};
 
 pub(crate) struct Publisher<'a> {
     project: &'a Project,
@@ -84,6 +83,7 @@ impl<'a> Publisher<'a> {
         let nothing_known = Baseline::default();
         let baseline = self.baseline().unwrap_or(&nothing_known);
         record.results.iter_mut().for_each(|result| baseline.mark(result));
+        record.causes = record.new_failures().iter().map(Cause::stored).collect();
 
         let written = self.write(&record, jobs, updates);
         let annotated = github::publish(&record, &record.counts().to_string(), &suite_root);
@@ -100,7 +100,7 @@ impl<'a> Publisher<'a> {
         );
         summary::closing(
             &record,
-            &self.rerun(&suite_root),
+            &rerun(self.project, &suite_root, self.raw_args, &[]),
             &baseline.fixed(&record.results),
             self.args.verbosity(),
         );
@@ -116,18 +116,6 @@ impl<'a> Publisher<'a> {
         })
     }
 
-    fn rerun(&self, suite_root: &Path) -> Rerun {
-        let mut words: Vec<OsString> = std::env::args_os().take(1).collect();
-        if suite_root != self.project.default_test_root() {
-            words.push(format!("--path={}", report::shown(suite_root)).into());
-        }
-        // Each result adds its own variant.
-        words.extend(
-            self.raw_args.options(|name| self.raw_args.is_setting(name) && name != "variant"),
-        );
-        Rerun(words)
-    }
-
     /// Every file is written before any is replaced, so a full disk leaves the old set whole.
     fn write(&self, record: &Record, jobs: &[&Job], updates_baseline: bool) -> anyhow::Result<()> {
         let _lock = self.project.lock();
@@ -140,7 +128,16 @@ impl<'a> Publisher<'a> {
             (any_failed.then_some(&failures), &|out| logs::failures(record, out)),
             (Some(&logs.join(logs::RESULTS)), &|out| record::write_json(record, out)),
             (self.args.junit.as_ref(), &|out| junit::write(record, out)),
-            (self.args.html.as_ref(), &|out| html::run(record, &suite_root, out)),
+            (self.args.html.as_ref(), &|out| {
+                let baseline = self.baseline.as_ref().map(|(path, _)| path.as_path());
+                html::run(
+                    record,
+                    baseline,
+                    &suite_root,
+                    &rerun(self.project, &suite_root, self.raw_args, &[]),
+                    out,
+                )
+            }),
             (baseline.map(|(path, _)| path), &|out| {
                 baseline.map_or(Ok(()), |(_, baseline)| baseline.write(out))
             }),
@@ -207,4 +204,24 @@ pub(crate) fn commit(staged: Vec<Staged>) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// This command line without its selection. `command` is the subcommand and its arguments.
+pub(crate) fn rerun(
+    project: &Project,
+    suite_root: &Path,
+    raw_args: &RawArgs,
+    command: &[OsString],
+) -> Rerun {
+    let mut words: Vec<_> = std::env::args_os().take(1).chain(command.iter().cloned()).collect();
+    if suite_root != project.default_test_root() {
+        words.push(format!("--path={}", report::shown(suite_root)).into());
+    }
+    // Each result adds its own variant.
+    let is_kept = |name: &str| {
+        (raw_args.is_setting(name) && name != "variant")
+            || ["old-opt", "new-opt", "toolchain"].contains(&name)
+    };
+    words.extend(raw_args.options(is_kept));
+    Rerun(words)
 }

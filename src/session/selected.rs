@@ -31,6 +31,7 @@ pub(crate) struct SelectedJobs {
 
 pub(crate) fn selection(project: &Project, args: &SessionArgs) -> anyhow::Result<Selection> {
     let mut selection = Selection::new(&args.select.filter, &args.select.exclude);
+    selection.ids = args.select.id.iter().map(|id| text::one_line(id.as_encoded_bytes())).collect();
     // The Pascal testtool takes 0 for no limit.
     selection.limit = args.select.limit.filter(|limit| *limit > 0);
     let variants = if args.settings.variant.is_empty() {
@@ -86,8 +87,10 @@ impl SelectedJobs {
         check_rules(suite, &discovery)?;
         let jobs = selection.jobs(&discovery.cases);
 
-        let is_narrowed =
-            !(select.filter.is_empty() && select.exclude.is_empty() && suite.paths.is_empty());
+        let is_narrowed = !(select.id.is_empty()
+            && select.filter.is_empty()
+            && select.exclude.is_empty()
+            && suite.paths.is_empty());
         if jobs.is_empty()
             && select.only_failed
             && (!is_narrowed || selection.only.iter().all(BTreeSet::is_empty))

@@ -217,7 +217,7 @@ fn nothing_excuses_a_test_that_could_not_be_judged() {
         ("--runner=./emulator.exe", "environment"),
         ("--opt=-Zzz", "compile"),
     ] {
-        project.run(&[option, "--baseline=known"]).exits(1).omits("known");
+        project.run(&[option, "--baseline=known"]).exits(1).says("2 new, 0 known");
         assert_eq!(project.verdicts(), ["bug.pp", "own.pp"].map(|id| format!("{id} FAIL {phase}")));
         project
             .run(&[option, "--baseline=known", "--update-baseline"])

@@ -8,7 +8,7 @@ const MASKS: [(&str, &str); 8] = [
     (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "[time]"),
     (r"\(\d+ ms\)", "([n] ms)"),
     (r"fpc \S+ for .*\)", "fpc [version]"),
-    (r"rerun: .*testtool(\.exe)?.? --", "rerun: testtool --"),
+    (r"rerun: .*testtool(\.exe)?.? ", "rerun: testtool "),
     (r"testtool\.exe", "testtool"),
     (r"(?m)^compile time: .*\n(  \d.*\n)*", ""),
     (r"(?m)^binar(y size|ies): .*\n(  \d.*\n)*", ""),

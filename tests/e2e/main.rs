@@ -3,6 +3,7 @@
 mod broken_compilers;
 #[cfg(target_os = "linux")]
 mod cache;
+mod causes;
 mod compare;
 mod console;
 mod dotest;
@@ -17,6 +18,8 @@ mod filecheck;
 mod first_minute;
 mod headers;
 mod named_compiler;
+#[cfg(target_os = "linux")]
+mod page;
 mod reports;
 mod runner;
 mod saved_files;

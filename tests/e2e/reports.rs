@@ -71,17 +71,6 @@ fn the_record_has_the_toolchain_commands_and_times() {
 }
 
 #[test]
-fn failures_with_one_cause_are_one_entry() {
-    let project = Project::with(&[("own1.pp", FAILS), ("own2.pp", FAILS)]);
-    (0..12).for_each(|n| {
-        project
-            .test(&format!("t{n}.pp"), format!("begin {} RunError(232) end.", "WriteLn;".repeat(n)))
-    });
-    let ran = project.run(&[]).says("FAIL 12 tests with one cause\n    run: the program exited with code 232: Runtime error 232\n");
-    assert_eq!(ran.stdout.matches("\n    rerun").count(), 3);
-}
-
-#[test]
 fn a_reproduction_runs_on_its_own() {
     let project = Project::with(&[
         (

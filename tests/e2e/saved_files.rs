@@ -60,7 +60,8 @@ fn utf16_is_named_wherever_it_turns_up() {
     let project = Project::with(&[("b.pp", PASSES)]);
     project.test("a.pp", utf16("{ %FAIL } begin end."));
     project.test("b.stdout", utf16(""));
-    assert_eq!(project.run(&[]).exits(1).stdout.matches("saved as UTF-16").count(), 2);
+    project.run(&[]).exits(1);
+    assert_eq!(project.read("logs/fail.log").matches("saved as UTF-16").count(), 2);
     project.write("wide", utf16("# nothing"));
     for args in [&["--baseline=wide"][..], &["--config=wide"], &["merge", "wide"]] {
         project.run(args).exits(2).says("wide").says("UTF-16");

@@ -99,9 +99,9 @@ fn failures_run_first_then_new_and_edited_tests() {
 fn each_variant_is_a_result_of_its_own() {
     let project = Project::with(&[("a.pp", "begin {$ifopt R+} Halt(1) {$endif} end.")]);
     project.run(&["--variant=-O1", "--variant", "-O4 -Cr"]).exits(1).says(if cfg!(windows) {
-        "--filter=a.pp \"--variant=-O4 -Cr\""
+        "--id=a.pp \"--variant=-O4 -Cr\""
     } else {
-        "--filter=a.pp '--variant=-O4 -Cr'"
+        "--id=a.pp '--variant=-O4 -Cr'"
     });
     assert_eq!(project.verdicts(), ["a.pp [-O1] PASS run", "a.pp [-O4 -Cr] FAIL run"]);
     for variants in [&[][..], &["--variant=-O1", "--variant=-O4 -Cr"]] {

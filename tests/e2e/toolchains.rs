@@ -89,7 +89,11 @@ fn each_go_test_function_is_a_result() {
     let failed = project.run(&["--list", "--only-failed", "--filter=calc"]);
     assert_eq!(failed.lines(), ["calc::Example_wrong", "calc::TestBad", "calc::TestTable"]);
     project.run(&["--filter=calc::testgood"]).exits(0).says("1 tests, 1 passed");
-    project.run(&["--filter=calc::TestTable/second"]).exits(1).says("3 tests");
+    project.run(&["--filter=calc::testtable/SEC"]).exits(1);
+    assert_eq!(project.verdicts(), ["calc::TestTable/second FAIL run"]);
+    project.run(&["--id=calc::TestTable/first_row"]).exits(0).says("1 tests, 1 passed");
+    project.run(&["--list", "--only-failed"]).says("calc::TestTable");
+    project.run(&["--id=calc::TestTable/first"]).exits(1).says("no subtest of that name");
 }
 
 #[cfg_attr(wine, ignore = "Wine has no C compiler")]

@@ -9,7 +9,11 @@ pub(crate) fn language() -> Language {
         toolchains: Vec::new(),
         extensions: vec!["pp".into(), "pas".into()],
         syntax: syntax(),
-        conventions: Conventions { outline, ..Conventions::NONE },
+        conventions: Conventions {
+            outline,
+            exit_words: &["halt", "runerror"],
+            ..Conventions::NONE
+        },
     }
 }
 

@@ -1,7 +1,7 @@
 //! What mvm and `go` have in common on the command line.
 
 use super::output;
-use crate::model::{Plan, Role, Work};
+use crate::model::{NestedFilter, Plan, Role, Work};
 use crate::process::{Command, Environment};
 use crate::toolchain::{NoPlan, Request, Tool};
 
@@ -31,7 +31,15 @@ pub(super) fn plan_package(
         return Ok(plan);
     }
     command = command.args(&tool.test_args);
-    if let Some(names) = job.subset() {
+    if let (Some(nested), Work::Subtests(names)) = (&job.nested, &job.work) {
+        let (name, end) = match nested {
+            NestedFilter::Exactly(name) => (name, "$"),
+            NestedFilter::StartingWith(start) => (start, ""),
+        };
+        let levels: String =
+            name.split('/').map(|level| format!("/(?i)^{}{end}", regex::escape(level))).collect();
+        command = command.arg("-run").arg(format!("^{}${levels}", names.join("")));
+    } else if let Some(names) = job.subset() {
         command = command.arg("-run").arg(format!("^({})$", names.join("|")));
     }
     plan.push(Role::Harness, command);

@@ -15,7 +15,7 @@ pub(crate) fn language() -> Language {
         toolchains: Vec::new(),
         extensions: vec!["go".into()],
         syntax: syntax(),
-        conventions: Conventions { outline, files_have_subtests: false, packages },
+        conventions: Conventions { outline, packages, exit_words: &["exit"], ..Conventions::NONE },
     }
 }
 

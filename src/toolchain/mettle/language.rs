@@ -10,7 +10,7 @@ pub(crate) fn language() -> Language {
         toolchains: Vec::new(),
         extensions: vec!["mettle".into()],
         syntax: syntax(),
-        conventions: Conventions { outline, files_have_subtests: true, packages: None },
+        conventions: Conventions { outline, files_have_subtests: true, ..Conventions::NONE },
     }
 }
 
