@@ -96,6 +96,13 @@ impl Cause<'_> {
         named.join(", ") + &rest.map(|rest| format!(" and {rest} more")).unwrap_or_default()
     }
 
+    /// For a wrong exit code: the source line at which the smallest test ended.
+    pub(crate) fn exit_line(&self) -> Option<String> {
+        let smallest = self.tests[0];
+        let number = format!("{} | ", smallest.line.filter(|_| self.phase == Phase::Run)?);
+        Some(smallest.details.load().trim().strip_prefix(&number)?.trim_start().into())
+    }
+
     pub(crate) fn stored(&self) -> StoredCause {
         StoredCause {
             phase: self.phase,

@@ -69,8 +69,9 @@ pub(super) fn tally(causes: &[Cause], known: usize) -> Vec<String> {
     while let [cause, after @ ..] = rest
         && lines.len() < TALLY_ROWS
     {
-        let message = format!("{}: {}", cause.phase, cause.message);
-        let (first, second) = message.split_at(message.floor_char_boundary(TALLY_WIDTH));
+        let exit_line = cause.exit_line().map(|line| format!(": {line}")).unwrap_or_default();
+        let message = format!("{}: {}{exit_line}", cause.phase, cause.message);
+        let (first, second) = wrapped(&message);
         lines.push(format!("{:>5}  {first}", cause.tests.len()));
         lines.extend(
             (!second.is_empty())
@@ -103,4 +104,11 @@ pub(super) fn tally(causes: &[Cause], known: usize) -> Vec<String> {
         ));
     }
     lines
+}
+
+/// Breaks a long message at a space.
+fn wrapped(message: &str) -> (&str, &str) {
+    let fitting = &message[..message.floor_char_boundary(TALLY_WIDTH)];
+    let end = fitting.rfind(' ').filter(|_| fitting.len() < message.len()).unwrap_or(fitting.len());
+    (&message[..end], message[end..].trim_start())
 }

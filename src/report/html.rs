@@ -39,7 +39,8 @@ struct Group {
     is_skip: bool,
     count: usize,
     message: String,
-    directories: String,
+    /// Its directories, or the failing line if the message names the directory.
+    context: String,
     smallest: TestId,
 }
 
@@ -241,7 +242,10 @@ impl<'a> Page<'a> {
                 is_skip,
                 count: tests.len(),
                 message,
-                directories: cause.directories(4),
+                context: cause.exit_line().map_or_else(
+                    || format!(" in {}", cause.directories(4)),
+                    |line| format!(": {line}"),
+                ),
                 smallest: tests[0].id.clone(),
             });
             page.groups.extend(

@@ -27,7 +27,7 @@ fn the_last_screen_and_every_report_have_the_same_causes() {
             .spawn()
             .unwrap(),
     );
-    let tally = "42 new, 0 known; 2 causes:\n   40  compile: Identifier not found …\n       in big (30), small (10)\n    2  run: wrong exit code in sums\n";
+    let tally = "42 new, 0 known; 2 causes:\n   40  compile: Identifier not found …\n       in big (30), small (10)\n    2  run: wrong exit code in sums: {$ifdef BUG} Halt(3) {$endif}\n";
     let ran = ran
         .exits(1)
         .says(tally)
@@ -68,7 +68,7 @@ fn crashes_go_by_their_number_or_their_top_frame() {
 #[test]
 fn the_tally_fits_one_screen_however_many_causes_there_are() {
     let project = Project::with(&[]).configured(SCRIPTS);
-    (0..40).for_each(|n| project.test(&format!("d{n}/a.sh"), "exit 1"));
+    (0..40).for_each(|n| project.test(&format!("d{n}/a.sh"), "! :"));
     let ran = project.run(&[]).exits(1).says("and 26 smaller causes: 26 in phase run");
     assert!(
         ran.lines()
