@@ -51,13 +51,10 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let kept = self.kept.get_mut().map(std::mem::take).unwrap_or_default();
-        // The lock goes last, so that a kill in between leaves a directory that gets swept.
-        for path in files::entries(&self.directory).filter(|path| !kept.contains(path)) {
-            if !path.ends_with(LOCK) {
-                _ = remove(&path);
-            }
+        // The lock file goes last, so that a later run sweeps whatever could not be removed.
+        if remove_products(&self.directory, &kept) || !kept.is_empty() {
+            _ = std::fs::remove_file(self.directory.join(LOCK));
         }
-        _ = std::fs::remove_file(self.directory.join(LOCK));
         self.lock = None;
         _ = std::fs::remove_dir(&self.directory);
         let (base, marker) =
@@ -122,10 +119,7 @@ fn clear_abandoned(base: &Path) {
         files::entries(base).filter(|path| is_run_directory(path) && !path.is_symlink())
     {
         match File::options().write(true).open(directory.join(LOCK)) {
-            Ok(lock) if lock.try_lock().is_ok() => {
-                files::entries(&directory)
-                    .filter(|path| !path.ends_with(LOCK))
-                    .for_each(|p| _ = remove(&p));
+            Ok(lock) if lock.try_lock().is_ok() && remove_products(&directory, &[]) => {
                 // Windows does not remove a directory while a file in it is open.
                 drop(lock);
                 _ = remove(&directory);
@@ -135,6 +129,13 @@ fn clear_abandoned(base: &Path) {
             _ => {}
         }
     }
+}
+
+/// Removes all but the lock file and `kept` from a run's directory, and says whether it could.
+fn remove_products(directory: &Path, kept: &[PathBuf]) -> bool {
+    let products =
+        files::entries(directory).filter(|path| !path.ends_with(LOCK) && !kept.contains(path));
+    products.filter(|path| remove(path).is_err()).count() == 0
 }
 
 /// Whether nothing more can be written in `directory`.

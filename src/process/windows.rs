@@ -12,11 +12,12 @@ use windows_sys::Win32::System::Diagnostics::Debug::{
     SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SEM_NOOPENFILEERRORBOX, SetErrorMode,
 };
 use windows_sys::Win32::System::JobObjects::{
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
     JOBOBJECTINFOCLASS, JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
-    QueryInformationJobObject,
+    QueryInformationJobObject, SetInformationJobObject,
 };
-use windows_sys::Win32::System::Threading::{INFINITE, WaitForSingleObject};
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, INFINITE, WaitForSingleObject};
 
 use super::{Cancel, Capture, Command, ExitStatus, Limits};
 
@@ -36,7 +37,27 @@ pub(crate) fn prepare() -> io::Result<Supervision> {
     unsafe {
         SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX)
     };
+    join_own_job();
     Ok(Supervision)
+}
+
+/// Children are in this job from their start. Without it, a kill just before a child joins its own
+/// job would leave that child suspended for ever. Runs work without it, so failure is no error.
+fn join_own_job() {
+    let mut info = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    info.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+    let size = size_of_val(&info) as u32;
+    // SAFETY: `info` has `size` bytes. The handle stays open until this process ends.
+    unsafe {
+        let job = CreateJobObjectW(std::ptr::null(), std::ptr::null());
+        SetInformationJobObject(
+            job,
+            JobObjectExtendedLimitInformation,
+            (&raw const info).cast(),
+            size,
+        );
+        AssignProcessToJobObject(job, GetCurrentProcess());
+    }
 }
 
 pub(crate) fn handle_signals(on_interrupt: impl FnMut() + Send + 'static) -> io::Result<()> {

@@ -96,7 +96,9 @@ fn a_kill_at_any_moment_leaves_whole_files_and_the_next_run_cleans_up() {
     }
     // A compiler that the last killed run started may still be writing.
     wait_until("a run has cleared what was left", || {
-        project.run(&[]).code == Some(1) && !project.has(".tmp")
+        // A kill just after `.tmp` was made leaves it unmarked, and it then counts as the user's.
+        project.run(&[]).code == Some(1)
+            && fs::read_dir(project.root.join(".tmp")).map_or(0, Iterator::count) == 0
     });
     assert_eq!(project.verdicts(), expected);
     assert_eq!(fs::read_dir(project.root.join("logs")).unwrap().count(), 3);

@@ -111,3 +111,21 @@ fn a_timeout_ends_the_children_of_a_test_too() {
     project.run(&["--list"]);
     assert!(!project.has("survived") && !project.has(".tmp"));
 }
+
+#[test]
+fn what_a_killed_runs_compiler_still_holds_is_cleared_by_a_later_run() {
+    let project = Project::with(&[("a.pp", PASSES)]);
+    let left = project.root.join(".tmp/testtool-killed");
+    fs::create_dir_all(left.join("work")).unwrap();
+    fs::write(left.join("testtool.lock"), "").unwrap();
+    let held = fs::File::options()
+        .write(true)
+        .create_new(true)
+        .share_mode(0)
+        .open(left.join("work/a.o"))
+        .unwrap();
+    project.run(&[]).exits(0);
+    drop(held);
+    project.run(&[]).exits(0);
+    assert!(!left.exists());
+}
