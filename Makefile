@@ -16,7 +16,7 @@ test-slurm:
 	scripts/with-slurm-cluster cargo test --locked --offline --test slurm -- --ignored node_is_killed
 
 bench:
-	@scripts/need fpc cc lit
+	@scripts/need fpc fpc-source cc lit
 	cargo bench --locked --bench speed
 
 # Builds the tests for Windows, and runs them under Wine without a network. Debian only.

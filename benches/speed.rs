@@ -1,7 +1,7 @@
 //! Times testtool against LLVM lit running the same commands with the same workers, on
 //! generated suites. `make bench` runs it; `docs/performance.md` has the figures.
 //!
-//! Arguments choose the parts: `10`, `1000`, `idle` and `first`.
+//! Arguments choose the parts: `10`, `1000`, `changed`, `idle` and `first`.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -32,6 +32,9 @@ fn main() {
     println!("| Tests | Situation | lit | testtool | Ratio |\n| --- | --- | --- | --- | --- |");
     for count in [10, 1000].into_iter().filter(|count| wants(&count.to_string())) {
         daily_loop(count);
+    }
+    if wants("changed") {
+        edited_compiler(1000);
     }
     if wants("idle") {
         overhead(3000, ROUNDS);
@@ -180,6 +183,48 @@ fn daily_loop(count: usize) {
         "`compare` with a compiler seen before, against two lit runs",
     ];
     situations.into_iter().zip(rounds).for_each(|(situation, rounds)| suite.row(situation, rounds));
+}
+
+/// One test in 21 has a `case` statement.
+fn pascal_with_cases(index: usize) -> String {
+    let case = if index.is_multiple_of(21) { "case n of 0: Exit(0) end;" } else { "" };
+    pascal(index).replace("Result := 0;", &format!("Result := 0; {case}"))
+}
+
+/// Builds fpc from its source package, and edits how it parses a `case` statement.
+fn edited_compiler(count: usize) {
+    let suite = Suite::generate(count, pascal_with_cases);
+    let shell =
+        |line: &str| seconds(Command::new("sh").args(["-ec", line]).current_dir(suite.root.path()));
+    shell(
+        r#"cp -r "/usr/share/fpcsrc/$(fpc -iV)/compiler" .; cd compiler; mkdir units; fpc -FEunits utils/msg2inc.pp
+        units/msg2inc "$(dirname "$(realpath "$(fpc -PB)")")/msg/errore.msg" msg msg"#,
+    );
+    let build = || {
+        shell(
+            "cd compiler; fpc -gw2 -O2 -dx86_64 -Fux86_64 -Fux86 -Fusystems -Fix86_64 -Fix86 -FUunits -o../bin/ppc pp.pas",
+        )
+    };
+    build();
+    let plain = suite.time_testtool(&["--fpc=bin/ppc"]);
+    let recording = suite.time_testtool(&["coverage", "--fpc=bin/ppc"]);
+    let round = |_| {
+        let (parser, statement) = (suite.path("compiler/pstatmnt.pas"), "consume(_CASE);");
+        let edited = fs::read_to_string(&parser)
+            .unwrap()
+            .replace(statement, &format!("{statement} blockid:=0;"));
+        fs::write(parser, edited).unwrap();
+        build();
+        (suite.time_lit(), suite.time_testtool(&["--changed", "--fpc=bin/ppc"]))
+    };
+    suite.row(
+        "Compiler edited where one test in 21 reaches it, with `--changed`",
+        (0..ROUNDS).map(round).collect(),
+    );
+    println!(
+        "| {count} | `coverage`, which takes {:.1} times as long as a first run | | {recording:.3} s | |",
+        recording / plain
+    );
 }
 
 fn overhead(count: usize, rounds: usize) {

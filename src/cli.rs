@@ -7,7 +7,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::header::flags::FLAGS;
 use crate::options::{
-    CompareArgs, DoctorArgs, LintArgs, MergeArgs, RawArgs, ReproArgs, RunArgs, SETTINGS_GROUP,
+    CompareArgs, CoverageArgs, DoctorArgs, LintArgs, MergeArgs, RawArgs, ReproArgs, RunArgs,
+    SETTINGS_GROUP,
 };
 use crate::toolchain::{Descriptor, built_in};
 
@@ -31,6 +32,8 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Run the suite with two compilers, or against saved results, and show what differs
     Compare(Box<CompareArgs>),
+    /// Run the suite, and record which lines of the compiler each test reaches
+    Coverage(Box<CoverageArgs>),
     /// Join the results of shards into the logs and reports of one run
     Merge(MergeArgs),
     /// Check every test's header and annotations, without compiling
@@ -109,6 +112,7 @@ pub(crate) fn parse() -> (Cli, RawArgs) {
     }
     let settings = match &mut cli.command {
         Some(Command::Compare(args)) => &mut args.session.settings,
+        Some(Command::Coverage(args)) => &mut args.session.settings,
         Some(Command::Repro(args)) => &mut args.settings,
         Some(Command::Doctor(args)) => &mut args.settings,
         _ => &mut cli.run.session.settings,

@@ -21,6 +21,12 @@ pub fn patcher(bytes: &[u8]) {
     assert_eq!(lines(&patched), lines(bytes));
 }
 
+/// Any edit of a compiler's source leads only to lines that have code.
+pub fn edits(bytes: &[u8]) {
+    let (old, new) = bytes.split_at(bytes.len() / 2);
+    assert!(crate::coverage::lines_of_any_edit(old, new).iter().all(|line| line % 2 == 0));
+}
+
 /// A source gives a spec or an error, in printable text, in every language and dialect.
 pub fn sources(bytes: &[u8]) {
     let suite_root = Path::new("suite");
@@ -93,6 +99,15 @@ pub fn tool_output(bytes: &[u8]) {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn the_property_of_edits_holds_for_seeded_input() {
+        let pieces: Vec<_> = "{|}|(|)|;|\n|\n  |f|f(){|fn f(){|func f(){|procedure f;|begin|end;|var|a:b|else|inline;|#if|#else|{$if}|{$else}|class|=|uses|forward;".split('|').collect();
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..2000 {
+            let words = (0..random.usize(..40)).map(|_| pieces[random.usize(..pieces.len())]);
+            super::edits(Vec::from_iter(words).join(" ").as_bytes());
+        }
+    }
     #[test]
     fn the_properties_hold_for_seeded_input() {
         let pieces: Vec<_> = "{|}|//|{$mode x}|%FAIL|%OPT=|\"|'|~ ERROR |CHECK: |[[|]]|A:|{{|}}|RUN:|\n|\r| |é|\x1b|#|a phase=run|[t] [FAIL] a| exit=1|a.pp(1,1) Error: |--- PASS: a|=== RUN a|test a ... ok|package main|func |Output:".split('|').collect();

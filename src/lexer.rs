@@ -25,6 +25,22 @@ impl Syntax {
             strings: Strings::C,
         }
     }
+    pub(crate) fn pascal() -> Syntax {
+        Syntax {
+            block_comments: vec![("{".into(), "}".into()), ("(*".into(), "*)".into())],
+            nested_comments: true,
+            strings: Strings::Pascal,
+            ..Syntax::c_like()
+        }
+    }
+
+    pub(crate) fn go() -> Syntax {
+        Syntax { strings: Strings::Go, ..Syntax::c_like() }
+    }
+
+    pub(crate) fn rust() -> Syntax {
+        Syntax { strings: Strings::Rust, nested_comments: true, ..Syntax::c_like() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -227,7 +243,6 @@ fn escaped_string(rest: &[u8], spans_lines: bool) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::{fpc::language as pascal, go::language as go};
 
     fn comments(source: &str, syntax: &Syntax) -> Vec<String> {
         let comments = tokens(source.as_bytes(), syntax).filter(Token::is_comment);
@@ -237,13 +252,12 @@ mod tests {
     #[test]
     fn pascal_comments_nest_until_a_flat_mode() {
         let source = "{a{b}c} '{no}' (*d*) {$mode delphi} {e{f} x } // g";
-        assert_eq!(comments(source, &pascal::syntax()), ["a{b}c", "d", "e{f", " g"]);
+        assert_eq!(comments(source, &Syntax::pascal()), ["a{b}c", "d", "e{f", " g"]);
     }
 
     #[test]
     fn marks_in_strings_are_not_comments() {
-        assert_eq!(comments("\"\\\"//\" '\"' `\n//` /*a/*b*/ //c", &go::syntax()), ["a/*b", "c"]);
-        let rust = Syntax { strings: Strings::Rust, nested_comments: true, ..Syntax::c_like() };
-        assert_eq!(comments("&'a r#\"\"//\"# \"\n//\" /*a/*b*/*/", &rust), ["a/*b*/"]);
+        assert_eq!(comments("\"\\\"//\" '\"' `\n//` /*a/*b*/ //c", &Syntax::go()), ["a/*b", "c"]);
+        assert_eq!(comments("&'a r#\"\"//\"# \"\n//\" /*a/*b*/*/", &Syntax::rust()), ["a/*b*/"]);
     }
 }

@@ -9,6 +9,7 @@ mod code_page;
 mod commands;
 mod compare;
 mod config;
+mod coverage;
 mod difference;
 mod digest;
 mod discover;

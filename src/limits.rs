@@ -6,6 +6,8 @@ const GIB: u64 = 1024 * MIB;
 
 pub(crate) const HEADER: u64 = 64 * KIB;
 pub(crate) const SOURCE: u64 = 16 * MIB;
+/// A file of the compiler under test, whose edits are compared for `--changed`.
+pub(crate) const COMPILER_SOURCE: u64 = 256 * MIB;
 pub(crate) const CONFIG: u64 = MIB;
 pub(crate) const BASELINE: u64 = 64 * MIB;
 pub(crate) const RECORD: u64 = 2 * GIB;

@@ -8,15 +8,19 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 
 use crate::config::{self, Config, DialectName, NumberOrText};
+use crate::digest::{self, DigestBuilder};
 use crate::discover::Suite;
 use crate::header::Vocabulary;
 use crate::model::Language;
-use crate::options::{RunSettings, SessionArgs};
+use crate::options::{BaselineArgs, RunSettings, SessionArgs};
 use crate::process::Cancel;
 use crate::toolchain::{self, Setup};
-use crate::{cache, files, paths, report, text};
+use crate::{cache, coverage, files, paths, report, text};
 
 pub(crate) const TESTS_DIRECTORY: &str = "testfiles";
+/// A change of `config` makes every test run once, and does not end the use of a map.
+const WITHOUT_EFFECT_ON_COVERAGE: [&str; 7] =
+    ["config", "timeout", "memory-limit", "retries", "repeat", "strict", "deny-leaks"];
 
 pub(crate) struct Project {
     pub root: PathBuf,
@@ -157,6 +161,12 @@ impl Project {
         Setup { root: &self.root, config: &self.config, settings, scratch, dialect_root, cancel }
     }
 
+    /// The one that the command line names, or else that of `testtool.toml`.
+    pub(crate) fn baseline_file(&self, args: &BaselineArgs) -> Option<PathBuf> {
+        let configured = self.config.baseline.as_ref().map(|path| self.config.directory.join(path));
+        args.baseline.clone().or(configured)
+    }
+
     pub(crate) fn cache_size(&self) -> u64 {
         self.config.cache_size.map_or(cache::DEFAULT_SIZE, |NumberOrText(size)| size.0)
     }
@@ -182,6 +192,32 @@ impl Project {
         self.state_directory().join("cache")
     }
 
+    pub(crate) fn coverage_store(&self, suite: &Suite) -> coverage::Store {
+        coverage::Store(
+            self.state_directory().join(format!("coverage-{}", suite_key(&self.suite_name(suite)))),
+        )
+    }
+
+    pub(crate) fn history_file(&self, suite: &str) -> PathBuf {
+        self.state_directory().join(format!("history-{}.json", suite_key(suite)))
+    }
+
+    /// What a coverage map must have been recorded with, to apply to this run.
+    pub(crate) fn conditions(
+        &self,
+        suite: &Suite,
+        args: &SessionArgs,
+    ) -> anyhow::Result<coverage::Conditions> {
+        let (settings, never_cancelled) = (self.settings(suite, args)?, Cancel::new()?);
+        let setup = self.setup(suite, &settings, &self.root, &never_cancelled);
+        let compilers =
+            suite.languages.iter().flat_map(|language| toolchain::program(language, &setup));
+        let compilers = compilers.map(|program| text::path(&resolved(&program))).collect();
+        let mut options = settings.for_record(&self.config, &self.root);
+        options.retain(|name, _| !WITHOUT_EFFECT_ON_COVERAGE.contains(&name.as_str()));
+        Ok(coverage::Conditions { compilers, options, config: self.config.digest.clone() })
+    }
+
     pub(crate) fn make_state_directory(&self) -> io::Result<()> {
         let ignore = self.state_directory().join(".gitignore");
         if std::fs::metadata(&ignore).is_ok_and(|metadata| metadata.len() > 0) {
@@ -196,6 +232,11 @@ impl Project {
         self.make_state_directory().ok()?;
         File::create(self.state_directory().join("lock")).ok().filter(|file| file.lock().is_ok())
     }
+}
+
+/// Each suite has its own history and coverage map, since ids mean nothing across suites.
+fn suite_key(name: &str) -> String {
+    digest::hex(&DigestBuilder::of(name))[..12].into()
 }
 
 /// Absolute, and without links if it exists.

@@ -38,6 +38,10 @@ impl Stamp {
         self.changed + Duration::from_millis(if is_coarse { 2000 } else { 10 }) < moment
     }
 
+    pub(crate) fn has_changed_since(&self, moment: SystemTime) -> bool {
+        self.changed >= moment
+    }
+
     pub(crate) fn from_metadata(path: &Path, metadata: &std::fs::Metadata) -> Option<Stamp> {
         let (changed, inode) = change_time_and_inode(path, metadata)?;
         let changed = SystemTime::UNIX_EPOCH + changed;

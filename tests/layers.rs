@@ -8,7 +8,7 @@ use regex::Regex;
 
 /// A module may import only those before it.
 const LAYERS: &str = "limits text code_page clock memo threads files paths digest stamp lexer scratch process model \
-    header config options cache discover toolchain judge record difference select shard execute pool \
+    header config options cache discover toolchain judge record difference coverage select shard execute pool \
     report lint recipes watch project session cluster compare cli commands";
 
 type Module = Vec<String>;

@@ -30,8 +30,16 @@ pub(crate) struct Cache {
     lists_written: Memo<String, bool>,
     pub(super) contents_states: Memo<(PathBuf, Option<Stamp>), u64>,
     pub(super) clock_users: Memo<(PathBuf, Option<Stamp>), bool>,
-    /// For `--watch`: every input met so far, and whether it certainly is not also an output.
-    inputs_met: Option<Mutex<HashMap<Input, bool>>>,
+    /// For `--watch`: every input met so far, and where the build that read it wrote.
+    inputs_met: Option<Mutex<HashMap<Input, Writes>>>,
+}
+
+/// Where a build wrote, in relation to the worker's directory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Writes {
+    OnlyInside,
+    /// Some of its inputs may then be its own outputs.
+    AlsoOutside,
 }
 
 /// How to open the cache.
@@ -120,7 +128,7 @@ impl Cache {
             self.states.get(&(path.clone(), *aspect), look) == *state
         };
         let inputs = Some(inputs).filter(|inputs| inputs.iter().all(is_current))?;
-        self.note_inputs(&inputs, true);
+        self.note_inputs(&inputs, Writes::OnlyInside);
         Some(inputs.into())
     }
 
@@ -161,12 +169,12 @@ impl Cache {
             .ok()
     }
 
-    pub(super) fn note_inputs(&self, inputs: &[Input], are_no_outputs: bool) {
+    pub(super) fn note_inputs(&self, inputs: &[Input], writes: Writes) {
         let Some(met) = &self.inputs_met else { return };
         let files = inputs.iter().filter(|input| input.path.is_absolute());
         met.lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .extend(files.map(|input| (input.clone(), are_no_outputs)));
+            .extend(files.map(|input| (input.clone(), writes)));
     }
 
     /// What the builds of this run read, as it was when they read it. A compiler that writes
@@ -176,7 +184,7 @@ impl Cache {
             .inputs_met
             .iter()
             .flat_map(|met| met.lock().map(|met| met.clone()).unwrap_or_default());
-        met.filter(|(input, is_no_output)| *is_no_output || input.now() == *input)
+        met.filter(|(input, writes)| *writes == Writes::OnlyInside || input.now() == *input)
             .map(|(input, _)| input)
             .collect()
     }

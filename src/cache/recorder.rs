@@ -8,9 +8,10 @@ use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
+use super::entries::Writes;
 use super::{Aspect, Cache, Input};
 use crate::model::Scans;
-use crate::process::Observation;
+use crate::process::{Observation, Observer};
 use crate::stamp::Stamp;
 use crate::{files, limits, pattern, text};
 
@@ -61,28 +62,6 @@ impl<'a> Recorder<'a> {
     /// Observing may have changed what the build did.
     pub(crate) fn is_disturbed(&self) -> bool {
         self.is_disturbed
-    }
-
-    pub(crate) fn observe(&mut self, observation: Observation) {
-        if self.scans == Scans::KeepNamesAndKinds && self.is_covered_by_listing(&observation) {
-            return;
-        }
-        match observation {
-            Observation::Lookup(path) => _ = self.input(&path, Aspect::Stamp),
-            Observation::List(path) => _ = self.input(&path, Aspect::Entries),
-            Observation::Read(path) => {
-                let path = self.input(&path, Aspect::Stamp);
-                self.opened.extend(path);
-            }
-            Observation::Execute(path) => self.execute(&path, 0),
-            Observation::Write(path) => match self.locate(&path) {
-                Location::Exempt => {}
-                Location::Outside(path) => self.written_outside.push(path),
-                Location::Unknown => self.is_opaque = true,
-            },
-            Observation::Opaque => self.is_opaque = true,
-            Observation::Disturbed => self.is_disturbed = true,
-        }
     }
 
     /// True for the first lookup of each entry, straight after its directory was listed.
@@ -205,8 +184,34 @@ impl<'a> Recorder<'a> {
             }
             inputs.push(input);
         }
-        cache.note_inputs(&inputs, written_outside.is_empty());
+        let writes =
+            if written_outside.is_empty() { Writes::OnlyInside } else { Writes::AlsoOutside };
+        cache.note_inputs(&inputs, writes);
         is_sound.then_some(inputs)
+    }
+}
+
+impl Observer for Recorder<'_> {
+    fn observe(&mut self, observation: Observation) {
+        if self.scans == Scans::KeepNamesAndKinds && self.is_covered_by_listing(&observation) {
+            return;
+        }
+        match observation {
+            Observation::Lookup(path) => _ = self.input(&path, Aspect::Stamp),
+            Observation::List(path) => _ = self.input(&path, Aspect::Entries),
+            Observation::Read(path) => {
+                let path = self.input(&path, Aspect::Stamp);
+                self.opened.extend(path);
+            }
+            Observation::Execute(path) => self.execute(&path, 0),
+            Observation::Write(path) => match self.locate(&path) {
+                Location::Exempt => {}
+                Location::Outside(path) => self.written_outside.push(path),
+                Location::Unknown => self.is_opaque = true,
+            },
+            Observation::Opaque => self.is_opaque = true,
+            Observation::Disturbed => self.is_disturbed = true,
+        }
     }
 }
 

@@ -4,15 +4,15 @@ use super::output::write_stdout;
 use crate::cli::CacheAction;
 use crate::discover::{check_rules, discover};
 use crate::model::Job;
-use crate::options::{LintArgs, RunSettings, SessionArgs};
+use crate::options::{LintArgs, RunArgs, RunSettings, SessionArgs};
 use crate::process::{self, Cancel};
 use crate::project::Project;
-use crate::session::{SelectedJobs, Status, selected};
+use crate::session::{self, Status, selected};
 use crate::{cache, limits, report, text};
 
-pub(super) fn list(args: &SessionArgs) -> anyhow::Result<Status> {
-    let project = Project::of(args)?;
-    let Some(selected) = SelectedJobs::choose(&project, &project.suite(args)?, args)? else {
+pub(super) fn list(args: &RunArgs) -> anyhow::Result<Status> {
+    let project = Project::of(&args.session)?;
+    let Some(selected) = session::preview(&project, &project.suite(&args.session)?, args)? else {
         report::warn(selected::NOTHING_FAILED);
         return Ok(Status::Passed);
     };

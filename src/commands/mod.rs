@@ -1,6 +1,7 @@
 //! The commands: each resolves its arguments and wires the layers together.
 
 mod compare;
+mod coverage;
 mod doctor;
 mod init;
 mod inspect;
@@ -36,12 +37,15 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli, raw_args: &RawArgs) -> anyhow::Result<Status> {
     let run = &cli.run;
     match cli.command {
-        None if run.list => reading(|| inspect::list(&run.session)),
-        None if run.dry_run => supervising(|interrupt| repro::dry_run(&run.session, interrupt)),
+        None if run.list => reading(|| inspect::list(run)),
+        None if run.dry_run => supervising(|interrupt| repro::dry_run(run, interrupt)),
         None if run.watch => supervising(|interrupt| watch::watch(run, raw_args, interrupt)),
         None => supervising(|interrupt| run::run(run, raw_args, interrupt, None)),
         Some(Command::Compare(args)) => {
             supervising(|interrupt| compare::compare(&args, raw_args, interrupt))
+        }
+        Some(Command::Coverage(args)) => {
+            supervising(|interrupt| coverage::coverage(&args, raw_args, interrupt))
         }
         Some(Command::Merge(args)) => merge::merge(args, raw_args),
         Some(Command::Lint(args)) => reading(|| inspect::lint(args)),

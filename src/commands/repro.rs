@@ -8,19 +8,20 @@ use super::output::write_stdout;
 use crate::discover::{Suite, discover};
 use crate::execute::{self, Planned};
 use crate::model::{Job, Outcome, Placement, Plan, TestId};
-use crate::options::{ReproArgs, SessionArgs};
+use crate::options::{ReproArgs, RunArgs, SessionArgs};
 use crate::process::Cancel;
 use crate::project::Project;
 use crate::report::{self, script};
 use crate::select::Selection;
-use crate::session::{SelectedJobs, Session, Status, selected};
+use crate::session::{self, Session, Status, selected};
 use crate::text;
 use crate::toolchain::{Toolchain, Toolchains};
 
-pub(super) fn dry_run(args: &SessionArgs, cancel: &Cancel) -> anyhow::Result<Status> {
+pub(super) fn dry_run(run: &RunArgs, cancel: &Cancel) -> anyhow::Result<Status> {
+    let args = &run.session;
     let project = Project::of(args)?;
     let suite = project.suite(args)?;
-    let Some(selected) = SelectedJobs::choose(&project, &suite, args)? else {
+    let Some(selected) = session::preview(&project, &suite, run)? else {
         report::print(selected::NOTHING_FAILED);
         return Ok(Status::Passed);
     };

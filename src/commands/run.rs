@@ -4,14 +4,13 @@ use crate::cache::{Input, Recurrence};
 use crate::cluster::{self, ShardReport};
 use crate::execute::{Blessings, Executor};
 use crate::model::Job;
-use crate::options::{RawArgs, RunArgs};
-use crate::pool::{Pool, Task};
+use crate::options::{RawArgs, RunArgs, Verbosity};
+use crate::pool::Pool;
 use crate::process::Cancel;
 use crate::project::Project;
-use crate::record::{Baseline, Record, State};
-use crate::report::{self, Progress, summary};
-use crate::session::{self, Publisher, SelectedJobs, Session, Status, selected};
-use crate::text;
+use crate::record::{Baseline, Counts, Record, TestResult};
+use crate::report::{self, Progress};
+use crate::session::{self, Publisher, Queue, SelectedJobs, Session, Status, selected};
 
 /// What `--watch` gives to a run, and gets back from it.
 pub(super) struct Watched {
@@ -44,20 +43,28 @@ pub(super) fn run(
         publisher.check_outputs()?;
     }
 
+    let mut queue = Queue::default();
     let (record, finished) = if args.session.cluster.slurm.is_some() {
         (cluster::run(&session, &selected, raw_args)?, Vec::new())
     } else {
         session.open_cache(watched.as_ref().map(|watched| watched.recurrence));
-        selected::history(&project, &suite).order(&mut selected.jobs);
-        locally(args, &session, &selected, publisher.baseline(), shard_report.as_ref())?
+        queue = Queue::arrange(&project, &suite, args, publisher.baseline(), &mut selected)?;
+        locally(args, &session, &selected, &queue, publisher.baseline(), shard_report.as_ref())?
     };
     if let Some((watched, cache)) = watched.zip(session.cache.as_ref()) {
         watched.inputs = cache.inputs_met();
     }
-    match shard_report {
+    let is_complete = record.has_every_test();
+    let status = match shard_report {
         Some(report) => report.finish(&record),
         None => publisher.publish(record, &finished),
+    }?;
+    // After the history, which keeps the failures of this run for the next.
+    if let Some(changes) = queue.changes.filter(|_| is_complete) {
+        let _lock = project.lock();
+        changes.advance().unwrap_or_else(|error| report::warn(format!("{error:#}")));
     }
+    Ok(status)
 }
 
 /// Also gives the jobs that finished.
@@ -65,47 +72,30 @@ fn locally<'a>(
     args: &RunArgs,
     session: &Session,
     selected: &'a SelectedJobs,
+    queue: &Queue,
     baseline: Option<&Baseline>,
     shard_report: Option<&ShardReport>,
 ) -> anyhow::Result<(Record, Vec<&'a Job>)> {
     let toolchains = session.toolchains(&session.settings, &selected.languages(), "shared")?;
-    let (total, workers) =
-        (selected.results_expected(), session.workers().min(selected.jobs.len()));
-    session.print_opening(
-        toolchains.identities().iter().map(summary::identity),
-        total,
-        text::count(workers, "worker"),
-    );
-
     let blessings =
         Blessings { rewrites: args.bless, pins_errors: args.pin_errors, ..Blessings::default() };
     let executor = Executor { blessings: Some(&blessings), ..session.executor(&toolchains) };
-    executor.set_up()?;
-    let tasks: Vec<_> = selected.jobs.iter().map(|job| Task { job, executor: &executor }).collect();
     let max_failures = args.fail_fast.then_some(1).or(args.max_failures.map(usize::from));
-    let (mut results, mut finished) = (Vec::with_capacity(total), Vec::new());
-    let progress = Progress::new(total, args.session.report.verbosity());
-    session::run_tasks(
-        Pool { max_failures, baseline, ..session.pool() },
-        &tasks,
-        progress,
-        |task, more| {
-            shard_report.inspect(|report| report.progress(&more));
-            finished.push(&selected.jobs[task]);
-            results.extend(more);
-        },
-    )?;
-    let blessed = blessings.changed();
-    blessed.iter().for_each(|path| report::print(format!("blessed {}", report::shown(path))));
-    session.invalidate_changed(selected, &toolchains, &blessed, &mut results);
+    let pool = Pool { max_failures, baseline, ..session.pool() };
+    queue.explanation.iter().for_each(report::print);
 
-    let state = match finished.len() {
-        _ if session.cancel.is_triggered() => State::Interrupted,
-        count if count < selected.jobs.len() => State::Stopped,
-        _ => State::Complete,
+    let (mut awaited, mut counts) = (queue.reaching.len(), Counts::default());
+    let is_quiet = args.session.report.verbosity() == Verbosity::Quiet;
+    let on_results = |job, results: &[TestResult], progress: &Progress| {
+        shard_report.inspect(|report| report.progress(results));
+        if queue.reaching.contains(&job) && queue.left_out == 0 && !is_quiet {
+            results.iter().for_each(|result| counts.add(result));
+            awaited -= 1;
+            if awaited == 0 {
+                progress.print(&report::coverage::reaching_done(&counts));
+            }
+        }
     };
-    let mut record =
-        Record { results, state, ..session.record(selected, &session.settings, Some(&toolchains)) };
-    record.sort();
-    Ok((record, finished))
+    let (record, finished) = session::run_locally(session, selected, &executor, pool, on_results)?;
+    Ok((Record { left_out: queue.left_out, ..record }, finished))
 }

@@ -65,6 +65,10 @@ fn scope(args: &RunArgs, interrupt: &Cancel) -> anyhow::Result<Scope> {
         settings.compiler.iter().map(|(_, path)| path.clone()).chain(project.config.inputs()),
     );
     tools.extend(suite.languages.iter().flat_map(|language| toolchain::programs(language, &setup)));
+    // The few builds of such a run may not use all of these.
+    if let Some(map) = project.coverage_store(&suite).map().filter(|_| args.changed) {
+        tools.extend(map.programs_and_inputs().cloned());
+    }
     Ok(Scope { suite, tools, outputs, writes_snapshots: args.bless })
 }
 

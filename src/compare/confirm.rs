@@ -180,7 +180,7 @@ fn round(
         .unzip();
     let total = tasks.iter().map(|task| task.job.results_expected()).sum();
     let progress = Progress::new(total, session.args.report.verbosity()).without_results();
-    session::run_tasks(session.pool(), &tasks, progress, |task, more| {
+    session::run_tasks(session.pool(), &tasks, progress, |task, more, _| {
         shard_report.inspect(|report| report.progress(&more));
         results[sides[task]].extend(more);
     })

@@ -139,7 +139,7 @@ pub(crate) fn with_a_compiler(
     );
     let sides = [old?, new?];
     session.open_cache(None);
-    selected::history(project, &suite).order(&mut selected.jobs);
+    selected::history(project, &suite).order(&mut selected.jobs, None);
     let compared = confirm::run(&session, &selected, sides, shard_report)?;
     ensure_overlap(&compared, args).map(|()| Some(compared))
 }

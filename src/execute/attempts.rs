@@ -1,15 +1,11 @@
 //! Runs a job as often as `--retries` and `--repeat` ask, and makes one set of results of that.
 
-use std::time::Duration;
-
 use super::executor::Cancelled;
-use super::log::ExecutionLog;
-use super::{Executor, Planned, describe, steps};
-use crate::cache::Cache;
-use crate::model::{Job, Outcome, Phase, Verdict};
+use super::once::{Mode, run_once};
+use super::{Executor, traced};
+use crate::model::{Job, Phase, Verdict};
 use crate::record::TestResult;
 use crate::scratch::Workspace;
-use crate::{clock, text};
 
 pub(crate) fn execute(
     executor: &Executor,
@@ -18,7 +14,12 @@ pub(crate) fn execute(
 ) -> Result<Vec<TestResult>, Cancelled> {
     let (retries, repeat) =
         (executor.settings.retries.unwrap_or(0), executor.settings.repeat.unwrap_or(1));
-    let mut results = run_once(executor, job, workspace, executor.cache.filter(|_| repeat <= 1))?;
+    let mut results = match (executor.coverage, executor.cache.filter(|_| repeat <= 1)) {
+        (Some(recorder), _) => traced::run_recorded(executor, recorder, job, workspace)?,
+        (None, cache) => {
+            run_once(executor, job, workspace, cache.map_or(Mode::Plain, Mode::Cached))?
+        }
+    };
     if repeat > 1 {
         return repeated(executor, job, workspace, results);
     }
@@ -27,7 +28,7 @@ pub(crate) fn execute(
             break;
         }
         // What is known so far survives an interruption.
-        let Ok(again) = run_once(executor, job, workspace, None) else { break };
+        let Ok(again) = run_once(executor, job, workspace, Mode::Plain) else { break };
         for mut retry in again
             .into_iter()
             .filter(|retry| matches!(retry.verdict, Verdict::Pass | Verdict::Xfail))
@@ -46,42 +47,6 @@ pub(crate) fn execute(
     Ok(results)
 }
 
-/// One try at the job. Without a cache, it really compiles.
-fn run_once(
-    executor: &Executor,
-    job: &Job,
-    workspace: &mut Workspace,
-    cache: Option<&Cache>,
-) -> Result<Vec<TestResult>, Cancelled> {
-    let (started, began) = (clock::now(), executor.run_began.elapsed());
-    let mut log = ExecutionLog::default();
-    let directory = workspace.fresh();
-    let planned = match &directory {
-        Ok(work) => Planned::new(executor, job, work),
-        Err(error) => Err(Outcome::environment(0, error.to_string())),
-    };
-    let subtests = match planned {
-        Ok(planned) => steps::run_steps(&planned, cache, &mut log)?,
-        Err(outcome) => steps::same_for_all(job, outcome),
-    };
-    let shortener = describe::Shortener { work: directory.ok(), root: &executor.suite.root };
-    let mut results = describe::results(job, subtests, log, &shortener, executor.keep);
-
-    let milliseconds = |duration: Duration| duration.as_micros() as f64 / 1e3;
-    let share = (executor.run_began.elapsed() - began) / results.len().max(1) as u32;
-    let failed = results
-        .iter()
-        .any(|result| result.verdict == Verdict::Fail && result.phase != Phase::Header);
-    let kept = (executor.keep.products && failed).then(|| text::path(&workspace.keep()));
-    for (result, index) in results.iter_mut().zip(0..) {
-        result.started.clone_from(&started);
-        result.start_ms = milliseconds(began + share * index);
-        result.duration_ms = milliseconds(share);
-        result.kept = kept.clone().unwrap_or_default();
-    }
-    Ok(results)
-}
-
 /// A test fails if any of its runs does.
 fn repeated(
     executor: &Executor,
@@ -93,7 +58,7 @@ fn repeated(
     let failed = |result: &TestResult| u32::from(result.verdict == Verdict::Fail);
     let mut tallies: Vec<_> = first.into_iter().map(|result| (failed(&result), result)).collect();
     for _ in 1..repeat {
-        for next in run_once(executor, job, workspace, None)? {
+        for next in run_once(executor, job, workspace, Mode::Plain)? {
             let Some((failures, shown)) = tallies.iter_mut().find(|(_, shown)| shown.id == next.id)
             else {
                 tallies.push((failed(&next), next));

@@ -15,8 +15,8 @@ pub(crate) struct Blessings {
 }
 
 impl Blessings {
-    pub(crate) fn changed(self) -> Vec<PathBuf> {
-        let seen = self.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
-        seen.into_iter().filter_map(|(path, changed)| changed.then_some(path)).collect()
+    pub(crate) fn changed(&self) -> Vec<PathBuf> {
+        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        seen.iter().filter(|(_, changed)| **changed).map(|(path, _)| path.clone()).collect()
     }
 }

@@ -7,6 +7,7 @@ use super::link_trials::LinkTrials;
 use super::{Blessings, SourceLocks, place};
 use crate::cache::Cache;
 use crate::config::Pattern;
+use crate::coverage;
 use crate::discover::Suite;
 use crate::memo::Memo;
 use crate::options::RunSettings;
@@ -27,6 +28,7 @@ pub(crate) struct Executor<'a> {
     pub toolchains: &'a Toolchains,
     pub cache: Option<&'a Cache>,
     pub blessings: Option<&'a Blessings>,
+    pub coverage: Option<&'a coverage::Recorder<'a>>,
     pub settings: &'a RunSettings,
     pub keep: Keep,
     /// Where long output is kept while it is checked.

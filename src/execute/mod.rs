@@ -11,12 +11,14 @@ mod link_trials;
 mod locate;
 mod log;
 mod normalise;
+mod once;
 mod output;
 mod placement;
 mod planned;
 mod reuse;
 mod source_locks;
 mod steps;
+mod traced;
 mod work_directory;
 
 pub(crate) use attempts::execute;
@@ -25,3 +27,5 @@ pub(crate) use executor::{Executor, Keep};
 pub(crate) use placement::place;
 pub(crate) use planned::Planned;
 pub(crate) use source_locks::SourceLocks;
+
+pub(crate) use traced::find_compiler;

@@ -1,13 +1,15 @@
 //! One job with its plan, and the limits under which its commands run.
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::executor::Cancelled;
 use super::{Executor, accents};
 use crate::cache::Recorder;
+use crate::coverage::Trace;
 use crate::model::{Built, Job, Outcome, Phase, Plan, Prerequisite, Reason, Spec};
-use crate::process::{self, Command, Environment, ExitStatus, Limits, Observer, ProcessOutput};
+use crate::process::{self, Command, Environment, ExitStatus, Limits, ProcessOutput};
 use crate::stamp::Stamp;
 use crate::toolchain::{NoPlan, Request, Toolchain};
 use crate::{judge, text};
@@ -23,6 +25,8 @@ pub(crate) struct Planned<'a> {
     /// Products that were there before the build.
     left_over: Vec<(PathBuf, Stamp)>,
     pub plan: Plan,
+    /// Set while coverage is recorded.
+    pub(super) trace: Option<&'a Mutex<Trace>>,
 }
 /// How much of a command's output is kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,7 +83,17 @@ impl<'a> Planned<'a> {
         }
         let outside = plan.products.iter().filter(|product| !product.starts_with(work));
         let left_over = outside.filter_map(|path| Some((path.clone(), Stamp::of(path)?))).collect();
-        Ok(Planned { executor, toolchain, job, spec, work, prerequisites, left_over, plan })
+        Ok(Planned {
+            executor,
+            toolchain,
+            job,
+            spec,
+            work,
+            prerequisites,
+            left_over,
+            plan,
+            trace: None,
+        })
     }
 
     /// The file that this build made. One that an earlier build left outside the worker's directory
@@ -131,9 +145,14 @@ impl<'a> Planned<'a> {
             spool: (output == KeptOutput::Whole).then_some(spool),
             ..Limits::default()
         };
-        let mut observer = recorder.map(|recorder| |observation| recorder.observe(observation));
-        let observer = observer.as_mut().map(|observer| observer as Observer);
-        let mut finished = process::run_observed(command, &limits, cancel, observer);
+        // The program that the test built is no part of the compiler.
+        let trace = self.trace.filter(|_| !command.program.starts_with(self.work));
+        let mut finished = match trace.and_then(|trace| trace.lock().ok()) {
+            Some(mut trace) => {
+                process::run_observed(&Trace::adapt(command), &limits, cancel, Some(&mut *trace))
+            }
+            None => process::run_observed(command, &limits, cancel, recorder.map(|it| it as _)),
+        };
         if cfg!(windows) {
             let (case, suite) = (&self.job.case, self.executor.suite);
             let directories = [self.work, case.directory(), &suite.root, &suite.project_root]

@@ -13,6 +13,10 @@ pub(crate) struct RunArgs {
     #[command(flatten)]
     pub session: SessionArgs,
 
+    /// Only tests that reach the compiler's edit, new and edited tests, and new failures
+    #[arg(long, help_heading = "Selection", conflicts_with_all = ["update_baseline", "shard", "slurm"])]
+    pub changed: bool,
+
     /// Print the selected ids, and run nothing
     #[arg(long, help_heading = "Instead of one run", conflicts_with_all = ["dry_run", "watch"])]
     pub list: bool,
@@ -73,6 +77,21 @@ pub(crate) struct CompareArgs {
     pub toolchain: Option<String>,
     #[command(flatten)]
     pub session: SessionArgs,
+}
+
+#[derive(Args)]
+#[command(mut_args(|arg| if arg.get_help_heading() == Some("Cluster") { arg.hide(true) } else { arg }))]
+pub(crate) struct CoverageArgs {
+    /// Write the coverage as an lcov tracefile, for genhtml and editors
+    #[arg(long, value_name = "FILE")]
+    pub lcov: Option<PathBuf>,
+    /// List the lines that changed since this git revision, and that no test reaches
+    #[arg(long, value_name = "REV")]
+    pub diff: Option<std::ffi::OsString>,
+    #[command(flatten)]
+    pub session: SessionArgs,
+    #[command(flatten)]
+    pub gate: BaselineArgs,
 }
 
 #[derive(Args)]

@@ -37,6 +37,9 @@ pub(crate) struct SelectArgs {
     /// Tests whose latest verdict is a failure
     #[arg(long, conflicts_with = "shard")]
     pub only_failed: bool,
+    /// Tests that reach this line of the compiler, by the coverage map; repeatable
+    #[arg(long, value_name = "FILE:LINE", value_parser = source_line)]
+    pub reaches: Vec<SourceLine>,
     /// Exit 0 when no test is selected
     #[arg(long)]
     pub allow_empty: bool,
@@ -49,6 +52,22 @@ pub(crate) struct SelectArgs {
     // How a Slurm shard learns what `--only-failed` meant when the job was submitted.
     #[arg(long, hide = true)]
     pub only_listed: Option<PathBuf>,
+}
+
+/// A line in a source of the compiler.
+#[derive(Clone)]
+pub(crate) struct SourceLine {
+    pub file: PathBuf,
+    pub line: u32,
+}
+
+fn source_line(written: &str) -> Result<SourceLine, &'static str> {
+    let (file, line) = written.rsplit_once(':').unwrap_or_default();
+    let line = line.parse().ok().filter(|_| !file.is_empty());
+    Ok(SourceLine {
+        file: file.into(),
+        line: line.ok_or("expected FILE:LINE, as in parser.c:336")?,
+    })
 }
 
 #[derive(Args, Default)]

@@ -6,10 +6,10 @@ mod raw;
 mod settings;
 
 pub(crate) use commands::{
-    CompareArgs, DoctorArgs, LintArgs, MergeArgs, ReproArgs, RunArgs, SessionArgs,
+    CompareArgs, CoverageArgs, DoctorArgs, LintArgs, MergeArgs, ReproArgs, RunArgs, SessionArgs,
 };
 pub(crate) use groups::{
-    BaselineArgs, ClusterArgs, ExecArgs, ReportArgs, SelectArgs, SuiteArgs, Verbosity,
+    BaselineArgs, ClusterArgs, ExecArgs, ReportArgs, SelectArgs, SourceLine, SuiteArgs, Verbosity,
 };
 pub(crate) use raw::RawArgs;
 pub(crate) use settings::{RunSettings, SETTINGS_GROUP};

@@ -21,7 +21,7 @@ pub(crate) use command::Command;
 pub(crate) use environment::{Environment, LOCALE};
 pub(crate) use exit::ExitStatus;
 pub(crate) use limit::Limits;
-pub(crate) use observation::{Observation, Observer};
+pub(crate) use observation::{Breakpoint, Debugger, Observation, Observer};
 pub(crate) use output::ProcessOutput;
 pub(crate) use run::{
     capture_stdout, capture_stdout_within, obstacle_to_observing, prepare, run, run_observed,

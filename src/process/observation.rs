@@ -1,6 +1,8 @@
-//! What an observed process tree does to the world outside itself.
+//! What can be learned of a running process tree: the files that it uses, and the code that it runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// Each is reported just before it happens. Paths are absolute.
 #[derive(Debug)]
@@ -19,4 +21,44 @@ pub(crate) enum Observation {
     Disturbed,
 }
 
-pub(crate) type Observer<'a> = &'a mut (dyn FnMut(Observation) + Send);
+/// Is told what a process tree reads and writes.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) trait Observer: Send {
+    fn observe(&mut self, observation: Observation);
+
+    /// `Some` if it also sets breakpoints.
+    fn debugger(&mut self) -> Option<&mut dyn Debugger> {
+        None
+    }
+}
+
+impl<F: FnMut(Observation) + Send> Observer for F {
+    fn observe(&mut self, observation: Observation) {
+        self(observation)
+    }
+}
+
+/// Sets breakpoints in the programs of a process tree, and in the libraries that they start with.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) trait Debugger {
+    /// Those in `file`, sorted by offset.
+    fn breakpoints(&mut self, file: &Path) -> Option<Arc<[Breakpoint]>>;
+
+    /// The breakpoint with this index was hit. It is then removed from that process.
+    fn hit(&mut self, file: &Path, index: usize);
+}
+
+/// The start of an instruction in an executable file.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) struct Breakpoint {
+    pub offset: u64,
+    /// The byte that it replaces.
+    pub original: u8,
+    /// Only enabled breakpoints are set in a new process.
+    pub is_enabled: AtomicBool,
+}
+
+impl Breakpoint {
+    /// x86's `int3`.
+    pub(crate) const INSTRUCTION: u8 = 0xCC;
+}

@@ -57,7 +57,7 @@ pub(crate) fn run_observed(
     command: &Command,
     limits: &Limits,
     cancel: &Cancel,
-    observer: Option<Observer>,
+    observer: Option<&mut dyn Observer>,
 ) -> ProcessOutput {
     let started = Stopwatch::start();
     let mut output = [Capture::new(limits.spool), Capture::new(limits.spool)];

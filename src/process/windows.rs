@@ -73,7 +73,7 @@ pub(crate) fn supervise(
     command: &Command,
     limits: &Limits,
     cancel: &Cancel,
-    observer: Option<super::Observer>,
+    observer: Option<&mut dyn super::Observer>,
     output: &mut [Capture; 2],
 ) -> io::Result<(ExitStatus, Duration)> {
     if observer.is_some() {

@@ -93,12 +93,15 @@ impl Baseline {
     }
 
     pub(crate) fn mark(&self, result: &mut TestResult) {
-        let covers = |entry: &Entry| {
-            entry.phase == result.phase && entry.exit.is_none_or(|exit| exit == result.exit)
-        };
         result.known = result.verdict == Verdict::Fail
             && !result.unjudged
-            && self.entries.get(&result.id).is_some_and(covers);
+            && self.lists(&result.id, result.phase, result.exit);
+    }
+
+    pub(super) fn lists(&self, id: &TestId, phase: Phase, exit: i32) -> bool {
+        let covers =
+            |entry: &Entry| entry.phase == phase && entry.exit.is_none_or(|own| own == exit);
+        self.entries.get(id).is_some_and(covers)
     }
 
     /// Listed tests that the suite no longer has. `results` must be those of all its tests.

@@ -1,33 +1,40 @@
 //! The latest verdict and duration of every test that has run, for `--only-failed` and for
 //! the order of the queue. Losing it costs nothing but that.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Reuse, TestResult};
-use crate::digest::{self, DigestBuilder};
+use super::{Baseline, Reuse, TestResult};
 use crate::model::{Job, Phase, TestCase, TestId, Verdict, Work};
 use crate::{files, limits};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct History(BTreeMap<TestId, Latest>);
 
-/// The phase of a failure, milliseconds, and the source's digest: a tuple, to keep the file small.
+/// The phase of a failure, milliseconds, the source's digest, and the exit code of a failure that a
+/// baseline may cover: a tuple, to keep the file small.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Latest(Option<Phase>, u32, u64);
+struct Latest(Option<Phase>, u32, u64, #[serde(default)] Option<i32>);
+
+/// What the history says of a job. Jobs start in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Standing {
+    /// It failed in a way that no baseline lists. The quickest comes first.
+    Failed {
+        milliseconds: u64,
+    },
+    NewOrEdited,
+    /// The slowest comes first, so that no worker is left with a long one at the end.
+    Unchanged {
+        milliseconds: Reverse<u64>,
+    },
+}
 
 impl History {
-    /// Each suite has its own, since ids mean nothing across suites.
-    pub(crate) fn path(state_directory: &Path, suite: &str) -> PathBuf {
-        state_directory.join(format!(
-            "history-{}.json",
-            &digest::hex(&DigestBuilder::of(suite.as_bytes()))[..12]
-        ))
-    }
-
     pub(crate) fn load(path: &Path) -> History {
         let bytes = files::read(path, limits::RECORD).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
@@ -80,7 +87,7 @@ impl History {
     pub(crate) fn adopt(&mut self, failures: Vec<TestId>) {
         failures
             .into_iter()
-            .for_each(|id| _ = self.0.entry(id).or_insert(Latest(Some(Phase::Run), 0, 0)));
+            .for_each(|id| _ = self.0.entry(id).or_insert(Latest(Some(Phase::Run), 0, 0, None)));
     }
 
     /// `jobs` are those that gave these results, where known.
@@ -117,29 +124,46 @@ impl History {
             // A reused build says nothing of how long the next real one takes.
             let at_least = earlier.filter(|_| result.reused == Reuse::Build).map_or(0, |e| e.1);
             let milliseconds = (result.duration_ms as u32).max(at_least);
-            self.0.insert(result.id.clone(), Latest(failure, milliseconds, result.source_digest));
+            let exit = (result.verdict == Verdict::Fail && !result.unjudged).then_some(result.exit);
+            let latest = Latest(failure, milliseconds, result.source_digest, exit);
+            self.0.insert(result.id.clone(), latest);
         }
     }
 
-    /// Earlier failures first, the quickest of them leading; then new and edited tests; then
-    /// the slowest, so that no worker is left with a long one at the end.
-    pub(crate) fn order(&self, jobs: &mut [Job]) {
+    /// The entries of a job's results, also those of subtests that are known only once they run.
+    fn of_job(&self, job: &Job) -> impl Iterator<Item = (&TestId, &Latest)> {
+        let from_file = self.0.range(TestId::new(&job.case.id, None, None)..);
+        let of_file = from_file.take_while(|(id, _)| id.as_str().starts_with(&job.case.id));
+        of_file.filter(|(id, _)| job.yields(id))
+    }
+
+    pub(crate) fn has_failed(&self, job: &Job) -> bool {
+        self.of_job(job).any(|(_, Latest(failed, ..))| failed.is_some())
+    }
+
+    pub(crate) fn standing(&self, job: &Job, baseline: Option<&Baseline>) -> Standing {
+        let (mut milliseconds, mut has_failed) = (0, false);
+        for (id, &Latest(failed, duration, _, exit)) in self.of_job(job) {
+            let is_listed =
+                |phase| baseline.zip(exit).is_some_and(|(list, exit)| list.lists(id, phase, exit));
+            milliseconds += u64::from(duration);
+            has_failed |= failed.is_some_and(|phase| !is_listed(phase));
+        }
+        let is_new = |id| self.0.get(id).is_none_or(|latest| latest.2 != job.case.digest);
+        if has_failed {
+            Standing::Failed { milliseconds }
+        } else if job.ids().iter().any(is_new) {
+            Standing::NewOrEdited
+        } else {
+            Standing::Unchanged { milliseconds: Reverse(milliseconds) }
+        }
+    }
+
+    /// Serial tests that have not failed go together and last, since each makes every worker wait.
+    pub(crate) fn order(&self, jobs: &mut [Job], baseline: Option<&Baseline>) {
         jobs.sort_by_cached_key(|job| {
-            let latest: Vec<_> = job.ids().iter().map(|id| self.0.get(id).copied()).collect();
-            let milliseconds: i64 = latest.iter().flatten().map(|latest| i64::from(latest.1)).sum();
-            if latest.iter().flatten().any(|Latest(failed, ..)| failed.is_some()) {
-                (0, milliseconds)
-            } else if job.is_serial() {
-                // Together and last, since each makes every worker wait.
-                (3, 0)
-            } else if latest
-                .iter()
-                .any(|latest| latest.is_none_or(|latest| latest.2 != job.case.digest))
-            {
-                (1, 0)
-            } else {
-                (2, -milliseconds)
-            }
+            let standing = self.standing(job, baseline);
+            (job.is_serial() && standing >= Standing::NewOrEdited, standing)
         });
     }
 }

@@ -18,7 +18,10 @@ pub(crate) struct TestResult {
     pub file: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub line: Option<u32>,
-    /// As the logs echo them.
+    /// For a wrong exit code: the text of `line`, at which the program exited.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "one_line")]
+    pub exit_line: String,
+    /// The header's flags, as the logs show them.
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "one_line")]
     pub flags: String,
     /// Why it failed or was skipped. For a pass, a remark such as a benchmark's figures.
@@ -106,6 +109,7 @@ impl TestResult {
             (self.verdict, self.phase, self.unjudged) = (Verdict::Fail, Phase::Environment, true);
             self.cause = crate::model::Reason::Environment(why.into()).to_string();
             self.signature.clear();
+            self.exit_line.clear();
         }
     }
 
@@ -130,7 +134,7 @@ impl TestResult {
     }
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

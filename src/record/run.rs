@@ -31,6 +31,9 @@ pub(crate) struct Record {
     /// The selection was the whole suite.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub whole_suite: bool,
+    /// How many of the selected tests `--changed` did not run.
+    #[serde(default, skip_serializing_if = "super::result::is_default")]
+    pub left_out: usize,
     /// The failures that fail the run, by their cause.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<StoredCause>,
@@ -79,6 +82,8 @@ pub(crate) struct Counts {
     pub known: usize,
     pub flaky: usize,
     pub leaks: usize,
+    /// Not part of `total`.
+    pub left_out: usize,
 }
 
 impl Counts {
@@ -105,6 +110,7 @@ impl fmt::Display for Counts {
             (self.known, "known"),
             (self.flaky, "flaky"),
             (self.leaks, if self.leaks == 1 { "leak" } else { "leaks" }),
+            (self.left_out, "left out"),
         ];
         rest.iter()
             .filter(|(count, _)| *count > 0)
@@ -124,6 +130,13 @@ impl Record {
         self.whole_suite && self.shard.is_none() && self.state == State::Complete
     }
 
+    /// What every report says of a run under `--changed`.
+    pub(crate) fn left_out_notice(&self) -> Option<String> {
+        let tests = crate::text::count(self.left_out, "test");
+        (self.left_out > 0)
+            .then(|| format!("--changed left out {tests} by a heuristic; a gate needs a plain run"))
+    }
+
     /// The causes of the failures that fail the run.
     pub(crate) fn new_failures(&self) -> Vec<Cause<'_>> {
         causes(self.results.iter().filter(|result| result.is_new_failure()))
@@ -134,7 +147,7 @@ impl Record {
     }
 
     pub(crate) fn counts(&self) -> Counts {
-        let mut counts = Counts::default();
+        let mut counts = Counts { left_out: self.left_out, ..Counts::default() };
         self.results.iter().for_each(|result| counts.add(result));
         counts
     }

@@ -12,6 +12,11 @@ pub(crate) fn print(lines: impl Display) {
     _ = anstream::stdout().write_all(format!("{lines}\n").as_bytes());
 }
 
+/// For a command whose standard output is its result.
+pub(crate) fn note(message: impl Display) {
+    complain(style::paint(style::FAINT, "note:"), message);
+}
+
 pub(crate) fn warn(message: impl Display) {
     complain(style::paint(style::CAUTION, "warning:"), message);
 }

@@ -58,6 +58,7 @@ fn annotation(result: &TestResult, file: &str) -> String {
 
 fn summary(record: &Record, headline: &str) -> String {
     let mut markdown = format!("### testtool: {headline}\n\n");
+    markdown.extend(record.left_out_notice().map(|notice| format!("{}\n\n", cell(&notice))));
     let flaky = record::causes(
         record.results.iter().filter(|result| result.flaky && !result.is_new_failure()),
     );

@@ -179,6 +179,7 @@ impl Heading {
         let caveats = [
             (record.state != State::Complete).then(|| "The other tests did not run.".into()),
             record.shard.map(|shard| format!("This is only shard {shard}.")),
+            record.left_out_notice().map(|notice| format!("{notice}.")),
             record
                 .options
                 .contains_key("norun")

@@ -12,15 +12,20 @@ pub(crate) fn write(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     let counts = record.counts();
     // A reader of this file alone must not take a run that was cut short for a green one.
     let interrupted = record.state == State::Interrupted;
+    let notices = [
+        interrupted.then(|| ("error", "interrupted".to_owned())),
+        record.left_out_notice().map(|notice| ("skipped", notice)),
+    ];
     let totals = [
         ("name", "testtool".into()),
-        ("tests", (counts.total + usize::from(interrupted)).to_string()),
+        ("tests", (counts.total + notices.iter().flatten().count()).to_string()),
         ("failures", (counts.failed - counts.known).to_string()),
         ("errors", usize::from(interrupted).to_string()),
         ("time", seconds(record.duration_ms as f64)),
     ];
     let totals = || totals.iter().map(|(name, value)| (*name, value.as_str()));
-    let skipped = (counts.skipped + counts.expected_failures + counts.known).to_string();
+    let skipped = counts.skipped + counts.expected_failures + counts.known;
+    let skipped = (skipped + usize::from(counts.left_out > 0)).to_string();
     let timestamp = record.started.replace(' ', "T");
 
     let mut xml = Writer::new_with_indent(out, ' ', 2);
@@ -31,13 +36,13 @@ pub(crate) fn write(record: &Record, out: &mut dyn Write) -> io::Result<()> {
             suite.with_attributes([("skipped", skipped.as_str()), ("timestamp", &timestamp)]);
         suite.write_inner_content(|xml| {
             record.results.iter().try_for_each(|result| case(result, xml))?;
-            if interrupted {
+            for (element, message) in notices.iter().flatten() {
                 let case = xml
                     .create_element("testcase")
                     .with_attributes([("name", "the run"), ("classname", "testtool")]);
                 case.write_inner_content(|xml| {
-                    xml.create_element("error")
-                        .with_attribute(("message", "interrupted"))
+                    xml.create_element(*element)
+                        .with_attribute(("message", message.as_str()))
                         .write_empty()
                         .map(drop)
                 })?;

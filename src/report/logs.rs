@@ -13,7 +13,9 @@ pub(crate) const COMPARISON: &str = "compare.log";
 pub(crate) const OF_A_RUN: [&str; 3] = [TESTS, FAILURES, RESULTS];
 
 pub(crate) fn tests(record: &Record, out: &mut dyn Write) -> io::Result<()> {
-    record.results.iter().try_for_each(|result| heading(result, out))
+    record.results.iter().try_for_each(|result| heading(result, out))?;
+    let notice = record.left_out_notice();
+    notice.iter().try_for_each(|notice| writeln!(out, "[{}] [NOTE] {notice}", record.started))
 }
 
 pub(crate) fn failures(record: &Record, out: &mut dyn Write) -> io::Result<()> {

@@ -4,6 +4,7 @@
 mod causes;
 pub(crate) mod comparison;
 mod console;
+pub(crate) mod coverage;
 pub(crate) mod github;
 pub(crate) mod html;
 pub(crate) mod junit;
@@ -14,6 +15,6 @@ pub(crate) mod script;
 mod style;
 pub(crate) mod summary;
 
-pub(crate) use console::{error, print, shown, warn};
+pub(crate) use console::{error, note, print, shown, warn};
 pub(crate) use progress::Progress;
 pub(crate) use rerun::Rerun;

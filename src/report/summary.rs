@@ -57,6 +57,7 @@ pub(crate) fn closing(record: &Record, rerun: &Rerun, fixed: &[&TestId], verbosi
     let counts = record.counts();
     lines.extend(causes::tally(&failures, counts.known));
     lines.extend(early_end(record.state));
+    lines.extend(record.left_out_notice().map(|notice| paint(CAUTION, notice)));
     let colour = if counts.failed > counts.known { BAD } else { GOOD };
     lines.push(paint(colour, format!("{counts} ({} ms)", record.duration_ms)));
     section(lines.into_iter());

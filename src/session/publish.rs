@@ -32,9 +32,7 @@ impl<'a> Publisher<'a> {
         args: &'a ReportArgs,
         raw_args: &'a RawArgs,
     ) -> anyhow::Result<Publisher<'a>> {
-        let configured =
-            project.config.baseline.as_ref().map(|path| project.config.directory.join(path));
-        let baseline = match gate.baseline.clone().or(configured) {
+        let baseline = match project.baseline_file(gate) {
             Some(path) if gate.update_baseline && !path.exists() => Some((path, Baseline::new())),
             Some(path) => Some((path.clone(), Baseline::load(&path)?)),
             None => None,
@@ -55,6 +53,10 @@ impl<'a> Publisher<'a> {
 
     pub(crate) fn baseline(&self) -> Option<&Baseline> {
         self.baseline.as_ref().map(|(_, baseline)| baseline)
+    }
+
+    pub(crate) fn baseline_file(&self) -> Option<&Path> {
+        self.baseline.as_ref().map(|(path, _)| path.as_path())
     }
 
     pub(crate) fn check_outputs(&self) -> anyhow::Result<()> {
@@ -129,10 +131,9 @@ impl<'a> Publisher<'a> {
             (Some(&logs.join(logs::RESULTS)), &|out| record::write_json(record, out)),
             (self.args.junit.as_ref(), &|out| junit::write(record, out)),
             (self.args.html.as_ref(), &|out| {
-                let baseline = self.baseline.as_ref().map(|(path, _)| path.as_path());
                 html::run(
                     record,
-                    baseline,
+                    self.baseline_file(),
                     &suite_root,
                     &rerun(self.project, &suite_root, self.raw_args, &[]),
                     out,
@@ -144,7 +145,7 @@ impl<'a> Publisher<'a> {
         ])?;
 
         // Before the logs: if we are killed in between, no failure is forgotten.
-        let history_path = History::path(&self.project.state_directory(), &record.suite);
+        let history_path = self.project.history_file(&record.suite);
         let mut history = History::load(&history_path);
         history.adopt(selected::logged_failures(self.project).unwrap_or_default());
         history.update(jobs, &record.results);

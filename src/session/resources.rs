@@ -62,20 +62,26 @@ impl<'a> Session<'a> {
         })
     }
 
-    /// A run goes on without the cache where it cannot have one.
-    pub(crate) fn open_cache(&mut self, recurrence: Option<Recurrence>) {
+    /// The files and directories that testtool writes.
+    pub(crate) fn own_files(&self) -> Vec<PathBuf> {
         let Session { project, suite, args, .. } = self;
-        if args.exec.no_cache {
-            return;
-        }
         let ours = [project.logs.clone(), project.temp_directory(), project.state_directory()];
         let reports =
             args.report.junit.iter().chain(&args.report.html).flat_map(std::path::absolute);
+        suite.ignored.iter().cloned().chain(ours).chain(reports).collect()
+    }
+
+    /// A run goes on without the cache where it cannot have one.
+    pub(crate) fn open_cache(&mut self, recurrence: Option<Recurrence>) {
+        let Session { project, args, .. } = *self;
+        if args.exec.no_cache {
+            return;
+        }
         let settings = cache::Settings {
             directory: project.cache_directory(),
             size_limit: project.cache_size(),
             run_directory: self.scratch.path().into(),
-            own_files: suite.ignored.iter().cloned().chain(ours).chain(reports).collect(),
+            own_files: self.own_files(),
             recurrence,
         };
         let opened = project.make_state_directory().and_then(|()| Cache::open(settings));
@@ -102,6 +108,7 @@ impl<'a> Session<'a> {
             toolchains,
             cache: self.cache.as_ref(),
             blessings: None,
+            coverage: None,
             settings: &self.settings,
             keep: execute::Keep {
                 products: self.args.exec.keep_temp,
@@ -209,7 +216,7 @@ pub(crate) fn run_tasks(
     pool: Pool,
     tasks: &[Task],
     mut progress: Progress,
-    mut collect: impl FnMut(usize, Vec<TestResult>),
+    mut collect: impl FnMut(usize, Vec<TestResult>, &Progress),
 ) -> anyhow::Result<()> {
     let pool = Pool { announces_starts: progress.has_bar(), ..pool };
     let ran = pool.run(tasks, |event| match event {
@@ -218,7 +225,7 @@ pub(crate) fn run_tasks(
         }
         Event::Done { task, worker, results } => {
             progress.finished(worker, tasks[task].job.results_expected(), &results);
-            collect(task, results);
+            collect(task, results, &progress);
         }
         Event::Tick => progress.redraw(),
     });

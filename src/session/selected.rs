@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::record::{self, History, Record};
 use crate::report::{self, logs};
 use crate::select::Selection;
-use crate::{files, limits, shard, text};
+use crate::{coverage, files, limits, shard, text};
 
 pub(crate) struct SelectedJobs {
     pub selection: Selection,
@@ -58,7 +58,7 @@ pub(crate) fn logged_failures(project: &Project) -> anyhow::Result<Vec<TestId>> 
 }
 
 pub(crate) fn history(project: &Project, suite: &Suite) -> History {
-    History::load(&History::path(&project.state_directory(), &project.suite_name(suite)))
+    History::load(&project.history_file(&project.suite_name(suite)))
 }
 
 impl SelectedJobs {
@@ -85,11 +85,15 @@ impl SelectedJobs {
         let discovery = discover(suite, |file| selection.may_want(file));
         discovery.warnings.iter().for_each(report::warn);
         check_rules(suite, &discovery)?;
-        let jobs = selection.jobs(&discovery.cases);
+        let mut jobs = selection.jobs(&discovery.cases);
+        if !select.reaches.is_empty() {
+            coverage::keep_reaching(&mut jobs, &select.reaches, &project.coverage_store(suite))?;
+        }
 
         let is_narrowed = !(select.id.is_empty()
             && select.filter.is_empty()
             && select.exclude.is_empty()
+            && select.reaches.is_empty()
             && suite.paths.is_empty());
         if jobs.is_empty()
             && select.only_failed
@@ -97,7 +101,9 @@ impl SelectedJobs {
         {
             return Ok(None);
         } else if jobs.is_empty() && !select.allow_empty {
-            let why = if is_narrowed || select.only_failed {
+            let why = if !select.reaches.is_empty() {
+                "that line is reached by no selected test"
+            } else if is_narrowed || select.only_failed {
                 "the selection matches no test"
             } else {
                 "there is no test"

@@ -30,6 +30,11 @@ pub(crate) fn open(language: &Language, setup: &Setup) -> Result<Box<dyn Toolcha
     opened.map_err(|why| Unavailable::Broken { name: name.into(), why })
 }
 
+/// The program that the run names for a language, which may be only a driver.
+pub(crate) fn program(language: &Language, setup: &Setup) -> Option<PathBuf> {
+    locate(toolchain_name(language, setup), setup).ok()
+}
+
 /// The files that change when a language's compiler is rebuilt.
 pub(crate) fn programs(language: &Language, setup: &Setup) -> Vec<PathBuf> {
     let name = toolchain_name(language, setup);

@@ -15,7 +15,7 @@ use crate::text;
 pub(crate) struct Tool {
     pub identity: Identity,
     pub(super) program: PathBuf,
-    pub(super) real_path: PathBuf,
+    pub real_path: PathBuf,
     pub(super) root: PathBuf,
     pub(super) scratch: PathBuf,
     pub(super) test_args: Vec<OsString>,

@@ -6,6 +6,8 @@ mod cache;
 mod causes;
 mod compare;
 mod console;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod coverage;
 mod dotest;
 mod existing_suites;
 mod expectations;

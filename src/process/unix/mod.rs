@@ -93,7 +93,7 @@ pub(super) fn supervise(
     command: &Command,
     limits: &Limits,
     cancel: &Cancel,
-    observer: Option<Observer>,
+    observer: Option<&mut dyn Observer>,
     output: &mut [Capture; 2],
 ) -> io::Result<(ExitStatus, Duration)> {
     let _ticket = (!limits.spares_background).then(strays::Ticket::take);
@@ -118,15 +118,15 @@ pub(super) fn supervise(
             let ((exit, following), (sender, spawned)) = (io::pipe()?, std::sync::mpsc::channel());
             let slot = &slot;
             std::thread::Builder::new().spawn_scoped(scope, move || {
-                observer(Observation::Lookup(command.cwd.clone()));
+                observer.observe(Observation::Lookup(command.cwd.clone()));
                 spawn::candidates(command)
                     .into_iter()
-                    .for_each(|path| observer(Observation::Execute(path)));
+                    .for_each(|path| observer.observe(Observation::Execute(path)));
                 let pid = spawn::spawn(command, streams, slot, Tracing::Observed);
                 let leader = pid.as_ref().ok().copied();
                 _ = sender.send(pid);
                 if leader.is_some_and(|leader| observe::follow(leader, observer).is_err()) {
-                    observer(Observation::Disturbed);
+                    observer.observe(Observation::Disturbed);
                 }
                 drop(following);
             })?;

@@ -19,6 +19,6 @@ pub(crate) unsafe fn exec_observed(
 ) {
 }
 
-pub(crate) fn follow(_: Pid, _: Observer) -> io::Result<()> {
+pub(crate) fn follow(_: Pid, _: &mut dyn Observer) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -1,6 +1,6 @@
 //! Pascal's comments, and how to tell a unit from a program.
 
-use crate::lexer::{self, Kind, Strings, Syntax};
+use crate::lexer::{self, Kind, Syntax};
 use crate::model::{Conventions, Language, Outline, SourceKind};
 
 pub(crate) fn language() -> Language {
@@ -8,7 +8,7 @@ pub(crate) fn language() -> Language {
         name: "Pascal".into(),
         toolchains: Vec::new(),
         extensions: vec!["pp".into(), "pas".into()],
-        syntax: syntax(),
+        syntax: Syntax::pascal(),
         conventions: Conventions {
             outline,
             exit_words: &["halt", "runerror"],
@@ -17,17 +17,8 @@ pub(crate) fn language() -> Language {
     }
 }
 
-pub(crate) fn syntax() -> Syntax {
-    Syntax {
-        block_comments: vec![("{".into(), "}".into()), ("(*".into(), "*)".into())],
-        nested_comments: true,
-        strings: Strings::Pascal,
-        ..Syntax::c_like()
-    }
-}
-
 fn outline(source: &[u8]) -> Outline {
-    let syntax = syntax();
+    let syntax = Syntax::pascal();
     let first = lexer::tokens(source, &syntax)
         .find(|token| !token.is_comment() && token.kind != Kind::Directive);
     let kind = match first.map(|token| token.body.to_ascii_lowercase()).as_deref() {

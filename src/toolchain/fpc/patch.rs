@@ -6,10 +6,9 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::language;
 use crate::code_page::CodePage;
 use crate::config::{Identifier, Switch};
-use crate::lexer::{self, Kind, Token};
+use crate::lexer::{self, Kind, Syntax, Token};
 use crate::text;
 
 #[derive(Clone, Debug, Default)]
@@ -41,7 +40,7 @@ impl Patch {
 
     /// `directory` holds the original, and the copy goes on seeing what is in it.
     pub(crate) fn apply(&self, source: &[u8], directory: &Path, copying: Copying) -> Patched {
-        let syntax = language::syntax();
+        let syntax = Syntax::pascal();
         let found = Directives::find(lexer::tokens(source, &syntax), source, directory);
         let mut edits: Vec<Edit> = Vec::new();
         let mut options = Vec::new();
@@ -205,7 +204,7 @@ mod tests {
             source in r"(\{\$mode objfpc\}|\{\$MODE\r?\nfpc\}|\{\$modeswitch x\}|\{ c\n\}|\(\* \{\$mode no\} \*\)|'\{\$mode no\}'|// \{\$mode no\}\n|begin |;|\r?\n){0,16}",
         ) {
             let result = patched(Some("objfpc"), &["added"], &source).unwrap();
-            let syntax = language::syntax();
+            let syntax = Syntax::pascal();
             let rest = |text: &str| -> Vec<_> {
                 let tokens = lexer::tokens(text.as_bytes(), &syntax).filter(|t| t.kind != Kind::Directive);
                 tokens.map(|token| (token.line, token.body.to_vec())).collect()

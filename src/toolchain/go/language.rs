@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::lexer::{self, Kind, Strings, Syntax, Token};
+use crate::lexer::{self, Kind, Syntax, Token};
 use crate::model::{
     Conventions, HeaderDiagnostic, Language, Marker, Outline, Packages, SourceKind,
 };
@@ -14,13 +14,9 @@ pub(crate) fn language() -> Language {
         name: "Go".into(),
         toolchains: Vec::new(),
         extensions: vec!["go".into()],
-        syntax: syntax(),
+        syntax: Syntax::go(),
         conventions: Conventions { outline, packages, exit_words: &["exit"], ..Conventions::NONE },
     }
-}
-
-pub(crate) fn syntax() -> Syntax {
-    Syntax { strings: Strings::Go, ..Syntax::c_like() }
 }
 
 fn outline(source: &[u8]) -> Outline {
@@ -52,7 +48,7 @@ struct GoFile {
 }
 
 fn read(source: &[u8]) -> GoFile {
-    let syntax = syntax();
+    let syntax = Syntax::go();
     let mut file = GoFile::default();
     let mut group = CommentGroup::default();
     let mut previous: Option<Token> = None;

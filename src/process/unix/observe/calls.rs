@@ -119,7 +119,7 @@ struct Call {
 }
 
 /// Reports the call at which `process` has stopped.
-pub(super) fn report(process: c_int, observer: Observer) {
+pub(super) fn report(process: c_int, observer: &mut dyn Observer) {
     const PTRACE_GET_SYSCALL_INFO: c_long = 0x420E;
     let mut call = Call::default();
     // SAFETY: the kernel writes at most the given size, and any bytes are a valid `Call`.
@@ -135,21 +135,17 @@ pub(super) fn report(process: c_int, observer: Observer) {
     let stopped = Stopped { process, args: call.args };
     let meaning = meaning(call.number as c_long).filter(|_| size > 0 && call.abi == NATIVE_ABI);
     if meaning.and_then(|meaning| stopped.report(meaning, observer)).is_none() {
-        observer(Observation::Opaque);
+        observer.observe(Observation::Opaque);
     }
 }
 
 /// The kernel loads a program and its dynamic linker without a system call of theirs.
-pub(super) fn mapped_files(process: c_int, observer: Observer) {
-    let Ok(maps) = std::fs::read(format!("/proc/{process}/maps")) else {
-        return observer(Observation::Opaque);
+pub(super) fn mapped_files(process: c_int, observer: &mut dyn Observer) {
+    let Ok(mut mappings) = super::mappings::of(process) else {
+        return observer.observe(Observation::Opaque);
     };
-    let mut files: Vec<_> =
-        maps.lines().filter_map(|line| Some(&line[line.find_byte(b'/')?..])).collect();
-    files.dedup();
-    files
-        .into_iter()
-        .for_each(|file| observer(Observation::Execute(OsStr::from_bytes(file).into())));
+    mappings.dedup_by(|a, b| a.file == b.file);
+    mappings.into_iter().for_each(|mapping| observer.observe(Observation::Execute(mapping.file)));
 }
 
 struct Stopped {
@@ -159,9 +155,9 @@ struct Stopped {
 
 impl Stopped {
     /// `None` when what the call does cannot be told.
-    fn report(&self, meaning: Meaning, observer: Observer) -> Option<()> {
+    fn report(&self, meaning: Meaning, observer: &mut dyn Observer) -> Option<()> {
         let mut on = |argument, observation: fn(PathBuf) -> Observation| {
-            self.path(argument)?.into_iter().for_each(|path| observer(observation(path)));
+            self.path(argument)?.into_iter().for_each(|path| observer.observe(observation(path)));
             Some(())
         };
         let open = |flags: u64| match flags as c_int {
@@ -183,7 +179,7 @@ impl Stopped {
             }),
             Meaning::Move(from, to) => on(from, Observation::Write).and(on(to, Observation::Write)),
             Meaning::List => {
-                self.descriptor(self.args[0]).map(|path| observer(Observation::List(path)))
+                self.descriptor(self.args[0]).map(|path| observer.observe(Observation::List(path)))
             }
             Meaning::Socket => {
                 let (family, kind) = (self.args[0] as c_int, self.args[1] as c_int & 0xF);
@@ -192,22 +188,23 @@ impl Stopped {
             // The C library tries the socket of a name service that is seldom there.
             Meaning::Connect => {
                 let path = PathBuf::from(OsStr::from_bytes(&self.string_at(self.args[1] + 2)?));
-                (path.is_absolute() && !path.exists()).then(|| observer(Observation::Lookup(path)))
+                (path.is_absolute() && !path.exists())
+                    .then(|| observer.observe(Observation::Lookup(path)))
             }
             Meaning::Clone => self.report_clone(self.args[0], observer),
             Meaning::Clone3 => self.report_clone(self.word_at(self.args[0])?, observer),
             // LeakSanitizer traces its own process, and a process can have only one tracer.
             Meaning::Trace => {
-                observer(Observation::Disturbed);
+                observer.observe(Observation::Disturbed);
                 Some(())
             }
             Meaning::Opaque => None,
         }
     }
 
-    fn report_clone(&self, flags: u64, observer: Observer) -> Option<()> {
+    fn report_clone(&self, flags: u64, observer: &mut dyn Observer) -> Option<()> {
         if flags & libc::CLONE_UNTRACED as u64 != 0 {
-            observer(Observation::Disturbed);
+            observer.observe(Observation::Disturbed);
         }
         (flags & libc::CLONE_NEWNS as u64 == 0).then_some(())
     }

@@ -4,8 +4,10 @@
 //! Seccomp's user notification is cheaper, but a signal can make a notified call fail with
 //! `EINTR`, which would change what the compiler does.
 
+mod breakpoints;
 mod calls;
 mod filter;
+mod mappings;
 
 use std::collections::HashSet;
 use std::ffi::{c_int, c_void};
@@ -14,6 +16,8 @@ use std::{io, ptr};
 use rustix::process::Pid;
 
 use crate::process::{Observation, Observer, stopwatch};
+
+use breakpoints::Breakpoints;
 
 pub(super) use filter::{exec_observed, filter};
 
@@ -26,9 +30,9 @@ const OPTIONS: c_int = libc::PTRACE_O_TRACESECCOMP
 
 /// Follows the tree until `leader` has exited, and leaves that one unreaped. It must run on the
 /// thread that started `leader`. When that thread ends, the kernel kills the rest of the tree.
-pub(super) fn follow(leader: Pid, observer: Observer) -> io::Result<()> {
+pub(super) fn follow(leader: Pid, observer: &mut dyn Observer) -> io::Result<()> {
     let leader = leader.as_raw_nonzero().get();
-    let mut seen = HashSet::new();
+    let (mut seen, mut breakpoints) = (HashSet::new(), Breakpoints::default());
     loop {
         let (id, stop) = next_change()?;
         let Some(stop) = stop else {
@@ -36,6 +40,7 @@ pub(super) fn follow(leader: Pid, observer: Observer) -> io::Result<()> {
                 return Ok(());
             }
             seen.remove(&id);
+            breakpoints.forget(id);
             // SAFETY: a null status pointer is allowed.
             unsafe { libc::waitpid(id, ptr::null_mut(), libc::__WALL | libc::__WNOTHREAD) };
             continue;
@@ -46,10 +51,14 @@ pub(super) fn follow(leader: Pid, observer: Observer) -> io::Result<()> {
             (0, libc::SIGTRAP) if is_first_stop && id == leader => {
                 // SAFETY: the request takes only flags.
                 if unsafe { libc::ptrace(libc::PTRACE_SETOPTIONS, id, 0, OPTIONS as usize) } < 0 {
-                    observer(Observation::Disturbed);
+                    observer.observe(Observation::Disturbed);
                 }
-                calls::mapped_files(id, observer);
+                after_exec(id, &mut breakpoints, observer);
                 0
+            }
+            (0, libc::SIGTRAP) => {
+                let trap = observer.debugger().map(|debugger| breakpoints.trap(id, debugger));
+                if unless_failed(trap, observer) == Some(true) { 0 } else { libc::SIGTRAP }
             }
             // A new process stops with this, and so does a suspended run, which must stay stopped.
             (0, libc::SIGSTOP) => {
@@ -62,7 +71,7 @@ pub(super) fn follow(leader: Pid, observer: Observer) -> io::Result<()> {
                 0
             }
             (libc::PTRACE_EVENT_EXEC, _) => {
-                calls::mapped_files(id, observer);
+                after_exec(id, &mut breakpoints, observer);
                 0
             }
             _ => 0,
@@ -70,6 +79,22 @@ pub(super) fn follow(leader: Pid, observer: Observer) -> io::Result<()> {
         // SAFETY: the request takes only a signal number. It fails only if the process was killed.
         unsafe { libc::ptrace(libc::PTRACE_CONT, id, ptr::null_mut::<c_void>(), signal as usize) };
     }
+}
+
+fn after_exec(process: c_int, breakpoints: &mut Breakpoints, observer: &mut dyn Observer) {
+    calls::mapped_files(process, observer);
+    let started = observer.debugger().map(|debugger| breakpoints.start(process, debugger));
+    unless_failed(started, observer);
+}
+
+/// A thread that was killed meanwhile is no failure: another thread may have ended its process.
+fn unless_failed<T>(result: Option<io::Result<T>>, observer: &mut dyn Observer) -> Option<T> {
+    let report = |error: &io::Error| {
+        if error.raw_os_error() != Some(libc::ESRCH) {
+            observer.observe(Observation::Disturbed);
+        }
+    };
+    result?.inspect_err(report).ok()
 }
 
 /// The next process of this thread that stopped, with the cause, or that exited. Nothing is reaped.

@@ -1,0 +1,28 @@
+//! Records which lines of a compiler's source each test reaches, and finds the tests that reach an
+//! edit. It selects and orders tests, and never decides a verdict.
+
+mod changes;
+mod debug_info;
+mod edit;
+mod inventory;
+mod map;
+mod outline;
+mod program;
+mod reaching;
+mod recorder;
+mod revision;
+mod source_tree;
+mod store;
+mod trace;
+mod version;
+
+pub(crate) use changes::{Changes, RunEverything};
+#[cfg(any(test, fuzzing))]
+pub(crate) use edit::lines_of_any_edit;
+pub(crate) use map::{Conditions, Map};
+pub(crate) use reaching::keep_reaching;
+pub(crate) use recorder::Recorder;
+pub(crate) use revision::{ChangedLine, Revision};
+pub(crate) use source_tree::OwnFiles;
+pub(crate) use store::Store;
+pub(crate) use trace::Trace;
