@@ -65,14 +65,17 @@ impl Selection {
 
     /// For a file without test functions, whether it can be selected at all.
     pub(crate) fn may_want(&self, file: &str) -> bool {
-        !self.chosen(file, &[], true).is_empty()
+        !self.chosen(file, &[None]).is_empty()
     }
 
     /// In the order of their ids.
     pub(crate) fn jobs(&self, cases: &[Arc<TestCase>]) -> Vec<Job> {
         let mut items = Vec::new();
         for (index, case) in cases.iter().enumerate() {
-            let chosen = self.chosen(&case.id, &case.subtests, case.has_own_result());
+            let own = case.has_own_result().then_some(None).into_iter();
+            let results: Vec<_> =
+                own.chain(case.subtests.iter().map(|name| Some(&**name))).collect();
+            let chosen = self.chosen(&case.id, &results);
             items.extend(
                 chosen.into_iter().map(|(id, subtest, variant)| (id, index, variant, subtest)),
             );
@@ -117,7 +120,8 @@ impl Selection {
         }
     }
 
-    fn chosen<'a>(&self, file: &str, subtests: &'a [String], own_result: bool) -> Vec<Item<'a>> {
+    /// `results` are the file's subtests, and `None` if the file itself is a result.
+    fn chosen<'a>(&self, file: &str, results: &[Option<&'a str>]) -> Vec<Item<'a>> {
         let failed: Option<Vec<_>> = self.only.as_ref().map(|only| {
             let from_here = only.range(TestId::new(file, None, None)..);
             from_here
@@ -131,21 +135,14 @@ impl Selection {
             Some(failed) => failed.iter().map(|(_, variant)| variant.map(Arc::from)).collect(),
             None => [None].into(),
         };
-        let all_subtests = || {
-            own_result
-                .then_some(None)
-                .into_iter()
-                .chain(subtests.iter().map(|subtest| Some(subtest.as_str())))
-        };
         let mut chosen = Vec::new();
         for variant in variants {
-            for subtest in all_subtests() {
+            for &subtest in results {
                 let has_failed =
                     |&(failed_subtest, failed_variant): &(Option<&str>, Option<&str>)| {
                         let function = failed_subtest.and_then(|subtest| subtest.split('/').next());
                         // When what failed is not in the source as it is now, the whole file runs.
-                        let same_subtest = function == subtest
-                            || all_subtests().all(|subtest| subtest != function);
+                        let same_subtest = function == subtest || !results.contains(&function);
                         let same_variant = failed_variant == variant.as_deref()
                             || (failed_variant.is_none() && !self.variants.is_empty());
                         same_subtest && same_variant

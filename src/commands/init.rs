@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::config::Config;
 use crate::options::SessionArgs;
 use crate::process::Cancel;
 use crate::project::Project;
@@ -20,18 +21,7 @@ pub(super) fn init(cancel: &Cancel) -> anyhow::Result<Status> {
         ));
         return Ok(Status::Passed);
     }
-    let is_installed = |name: &&str| which::which(name).is_ok();
-    let wanted = [
-        ("go", "Go files go to the Go compiler, not to mvm."),
-        ("cc", "The preset for C."),
-        ("rustc", "The preset for Rust."),
-    ];
-    let wanted = wanted
-        .iter()
-        .filter(|(name, _)| is_installed(name) && !(*name == "go" && is_installed(&"mvm")));
-    let tables: String =
-        wanted.map(|(name, what)| format!("\n# {what}\n[toolchain.{name}]\n")).collect();
-    create(config::FILE_NAME.as_ref(), &format!("{}{tables}", config::SAMPLE))?;
+    create(config::FILE_NAME.as_ref(), &format!("{}{}", config::SAMPLE, tables_for_installed()?))?;
 
     let args = SessionArgs::default();
     let project = Project::of(&args)?;
@@ -52,6 +42,25 @@ pub(super) fn init(cancel: &Cancel) -> anyhow::Result<Status> {
         false => "run them with `testtool`; keep logs/, .tmp/ and repro/ out of version control",
     });
     Ok(Status::Passed)
+}
+
+/// The tables that turn on installed compilers which are not used by default.
+fn tables_for_installed() -> anyhow::Result<String> {
+    let is_installed = |name: &str| which::which(name).is_ok();
+    let mut tables = String::new();
+    for language in toolchain::languages(&Config::default())? {
+        let (default, language_name) = (&language.toolchains[0], &language.name);
+        let installed = language.toolchains.iter().find(|name| is_installed(name));
+        if let Some(name) = installed.filter(|name| *name != default) {
+            tables += &format!(
+                "\n# {language_name} files go to {name}, not to {default}.\n[toolchain.{name}]\n"
+            );
+        }
+    }
+    for (name, _) in config::PRESETS.iter().filter(|(name, _)| is_installed(name)) {
+        tables += &format!("\n# The preset for {name}.\n[toolchain.{name}]\n");
+    }
+    Ok(tables)
 }
 
 fn create(path: &Path, contents: &str) -> io::Result<()> {

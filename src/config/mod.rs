@@ -9,7 +9,7 @@ mod values;
 
 pub(crate) use file::{Config, FILE_NAME, Rule};
 pub(crate) use template::{Commands, PathTemplate, Placeholder, Template};
-pub(crate) use toolchain::ToolchainConfig;
+pub(crate) use toolchain::{PRESETS, ToolchainConfig};
 pub(crate) use values::{
     DialectName, FlagGlob, Glob, Identifier, Normalize, NumberOrText, Pattern, RuleFlags, Size,
     Switch, Words,

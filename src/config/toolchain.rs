@@ -10,7 +10,8 @@ use crate::header::Directive;
 use crate::lexer::{Strings, Syntax};
 use crate::model::{Conventions, Language};
 
-const PRESETS: [(&str, &str); 2] =
+/// The name of each preset, and its table.
+pub(crate) const PRESETS: [(&str, &str); 2] =
     [("cc", include_str!("presets/cc.toml")), ("rustc", include_str!("presets/rustc.toml"))];
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -6,16 +6,17 @@ use std::sync::Arc;
 
 use anyhow::bail;
 
-use super::{Descriptor, DialectDescriptor, Sample, configured, fpc, go, mettle};
+use super::{BuiltIn, Descriptor, DialectDescriptor, Sample, configured};
 use crate::config::{Config, DialectName};
 use crate::discover::Dialect;
 use crate::files;
 use crate::model::Language;
 
-const BUILT_IN: &[&[Descriptor]] = &[fpc::TOOLCHAINS, mettle::TOOLCHAINS, go::TOOLCHAINS];
-
+/// Sorted by the name of each language's default toolchain.
 pub(crate) fn built_in() -> impl Iterator<Item = &'static Descriptor> {
-    BUILT_IN.iter().copied().flatten()
+    let mut registered: Vec<_> = inventory::iter::<BuiltIn>().map(|folder| folder.0).collect();
+    registered.sort_by_key(|toolchains| toolchains.first().map(|default| default.name));
+    registered.into_iter().flatten()
 }
 
 pub(crate) fn descriptor(name: &str) -> Option<&'static Descriptor> {

@@ -14,6 +14,11 @@ pub(crate) type Sample = (&'static str, &'static str);
 
 type Open = fn(PathBuf, &Setup) -> Result<Box<dyn Toolchain>, String>;
 
+/// The toolchains of one folder, which take the same language. The first is the default.
+pub(crate) struct BuiltIn(pub &'static [Descriptor]);
+
+inventory::collect!(BuiltIn);
+
 /// One built-in toolchain.
 pub(crate) struct Descriptor {
     /// Also the name of its usual program, of its option and of its table in `testtool.toml`.
@@ -22,7 +27,7 @@ pub(crate) struct Descriptor {
     pub help: &'static str,
     /// How to get it, for when it is missing.
     pub install: &'static str,
-    /// Toolchains whose languages have one name are alternatives. The first is the default.
+    /// Toolchains whose languages have the same name are alternatives.
     pub language: fn() -> Language,
     /// Checks the program, and asks it for its version and target.
     pub open: Open,

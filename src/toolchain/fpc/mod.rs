@@ -12,14 +12,16 @@ mod selection;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Descriptor, NoPlan, Request, Setup, Tool, Toolchain, is_named};
+use super::{BuiltIn, Descriptor, NoPlan, Request, Setup, Tool, Toolchain, is_named};
 use crate::model::{BuildReport, Placement, Plan, Role, Scans, SourceKind, Step, Target};
 use crate::process::{Command, Environment, ProcessOutput};
 use compiler::Fpc;
 use dotest::Passes;
 use selection::Selectors;
 
-pub(crate) const TOOLCHAINS: &[Descriptor] = &[Descriptor {
+inventory::submit!(BuiltIn(TOOLCHAINS));
+
+const TOOLCHAINS: &[Descriptor] = &[Descriptor {
     name: "fpc",
     help: "The Pascal compiler [default: fpc]",
     install: "install Free Pascal from https://www.freepascal.org or with your package manager, or give --fpc=PATH",

@@ -11,7 +11,7 @@ pub(crate) mod output;
 use std::path::Path;
 
 use super::descriptor::is_named;
-use super::{Descriptor, Sample, Tool};
+use super::{BuiltIn, Descriptor, Sample, Tool};
 use crate::paths;
 use crate::process::{self, Cancel, Command};
 use compiler::Go;
@@ -19,7 +19,9 @@ use mvm::Mvm;
 
 const SAMPLES: &[Sample] = &[("go/hello.go", include_str!("samples/hello.go"))];
 
-pub(crate) const TOOLCHAINS: &[Descriptor] = &[
+inventory::submit!(BuiltIn(TOOLCHAINS));
+
+const TOOLCHAINS: &[Descriptor] = &[
     Descriptor {
         name: "mvm",
         help: "The Go interpreter [default: mvm]",

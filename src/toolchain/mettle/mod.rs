@@ -6,12 +6,14 @@ pub(crate) mod output;
 use std::io;
 use std::path::PathBuf;
 
-use super::{Descriptor, NoPlan, Request, Tool, Toolchain, is_named, target};
+use super::{BuiltIn, Descriptor, NoPlan, Request, Tool, Toolchain, is_named, target};
 use crate::model::{BuildReport, BuildStatus, HarnessReport, Plan, Role, SourceKind, Trace, Work};
 use crate::pattern;
 use crate::process::{Command, ProcessOutput};
 
-pub(crate) const TOOLCHAINS: &[Descriptor] = &[Descriptor {
+inventory::submit!(BuiltIn(TOOLCHAINS));
+
+const TOOLCHAINS: &[Descriptor] = &[Descriptor {
     name: "mettle",
     help: "The Mettle compiler [default: mettle]",
     install: "build it from github.com/suidvandiewereld/Mettle or give --mettle=PATH",
