@@ -1,5 +1,6 @@
 //! Turns the outcome of a job into results for the record.
 
+use std::cell::LazyCell;
 use std::fmt::Write;
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
@@ -47,6 +48,8 @@ pub(super) fn results(
 ) -> Vec<TestResult> {
     let case = &job.case;
     let source = text::path(&case.path);
+    // Only a failure quotes the source.
+    let contents = LazyCell::new(|| files::read(&case.path, limits::SOURCE).unwrap_or_default());
     let shared = TestResult {
         file: case.id.clone(),
         flags: case.spec.as_ref().map(Spec::tags).unwrap_or_default(),
@@ -82,7 +85,7 @@ pub(super) fn results(
             exit,
             line: reasons.iter().find_map(|reason| reason.line(&source)).or(report.line),
             cause: text::brief(shortener.shorten(cause.as_bytes())),
-            details: details(&reasons, &case.path, &source).into(),
+            details: details(&reasons, &source, |line| line_of(&contents, line)).into(),
             output: shortener.shorten(output).into(),
             leaks: report.leaks.len(),
             unjudged,
@@ -94,13 +97,11 @@ pub(super) fn results(
         }
         if let Some(Reason::ProgramEnded { exit_status: ExitStatus::Exited(code @ 1..), .. }) =
             reasons.first()
-            && let Ok(source) = files::read(&case.path, limits::SOURCE)
-            && let Some(line) = locate::exit_line(&source, &case.language, *code)
+            && let Some(line) = locate::exit_line(&contents, &case.language, *code)
         {
-            let text =
-                ByteSlice::lines(source.as_slice()).nth(line as usize - 1).unwrap_or_default();
-            (result.line, result.details) =
-                (Some(line), format!("{line:>5} | {}\n", text::brief(text)).into());
+            let text = line_of(&contents, line).unwrap_or_default();
+            result.details = quoted(line, &text).into();
+            (result.line, result.exit_line) = (Some(line), text.trim_start().into());
         }
         if let Some(built) = &log.built {
             const MOST_DIAGNOSTICS: usize = 100;
@@ -123,18 +124,21 @@ pub(super) fn results(
     subtests.into_iter().map(describe).collect()
 }
 
+fn line_of(source: &[u8], line: u32) -> Option<String> {
+    source.lines().nth((line as usize).checked_sub(1)?).map(text::brief)
+}
+
+fn quoted(line: u32, text: &str) -> String {
+    format!("{line:>5} | {text}\n")
+}
+
 /// What the one-line cause leaves out: further reasons, their source lines, and diffs.
-fn details(reasons: &[Reason], source: &Path, path: &str) -> String {
+fn details(reasons: &[Reason], path: &str, source_line: impl Fn(u32) -> Option<String>) -> String {
     let file_name = path.rsplit('/').next().unwrap_or_default();
     const MOST_REASONS: usize = 50;
     let quotes_source = |reason: &Reason| {
         matches!(reason, Reason::MissingDiagnostic { .. } | Reason::UnexpectedError(_))
     };
-    let source = reasons
-        .iter()
-        .any(quotes_source)
-        .then(|| files::read(source, limits::SOURCE).ok())
-        .flatten();
     let mut details = String::new();
     for reason in reasons.iter().take(MOST_REASONS) {
         let line = reason.line(path);
@@ -149,11 +153,8 @@ fn details(reasons: &[Reason], source: &Path, path: &str) -> String {
             _ if reasons.len() > 1 => _ = writeln!(details, "{reason}"),
             _ => {}
         }
-        let quoted = line.zip(source.as_ref()).and_then(|(line, source)| {
-            Some((line, source.lines().nth((line as usize).checked_sub(1)?)?))
-        });
-        if let Some((line, text)) = quoted.filter(|_| quotes_source(reason)) {
-            _ = writeln!(details, "{line:>5} | {}", text::brief(text));
+        if let Some(line) = line.filter(|_| quotes_source(reason)) {
+            details.extend(source_line(line).map(|text| quoted(line, &text)));
         }
         if let Reason::CheckFailed { context, .. } = reason {
             details.push_str(context);

@@ -90,17 +90,17 @@ impl Cause<'_> {
         self.tests.iter().for_each(|result| *counts.entry(result.directory()).or_default() += 1);
         let mut counts = Vec::from_iter(counts);
         counts.sort_by_key(|(_, count)| Reverse(*count));
-        let named: Vec<_> =
-            counts.iter().take(most).map(|(name, count)| format!("{name} ({count})")).collect();
+        let name = |directory| if directory == "." { "the top directory" } else { directory };
+        let named =
+            counts.iter().take(most).map(|(path, count)| format!("{} ({count})", name(*path)));
+        let named: Vec<_> = named.collect();
         let rest = counts.len().checked_sub(most).filter(|rest| *rest > 0);
         named.join(", ") + &rest.map(|rest| format!(" and {rest} more")).unwrap_or_default()
     }
 
     /// For a wrong exit code: the source line at which the smallest test ended.
-    pub(crate) fn exit_line(&self) -> Option<String> {
-        let smallest = self.tests[0];
-        let number = format!("{} | ", smallest.line.filter(|_| self.phase == Phase::Run)?);
-        Some(smallest.details.load().trim().strip_prefix(&number)?.trim_start().into())
+    pub(crate) fn exit_line(&self) -> Option<&str> {
+        Some(self.tests[0].exit_line.as_str()).filter(|line| !line.is_empty())
     }
 
     pub(crate) fn stored(&self) -> StoredCause {
