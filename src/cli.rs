@@ -38,7 +38,7 @@ pub(crate) enum Command {
     Merge(MergeArgs),
     /// Check every test's header and annotations, without compiling
     Lint(LintArgs),
-    /// Leave a directory with one test's source and a script of its exact commands
+    /// Create a directory with one test's source and a script of its exact commands
     Repro(Box<ReproArgs>),
     /// Write a testtool.toml and sample tests for the compilers that are installed
     Init,

@@ -10,7 +10,8 @@ use crate::{limits, text};
 
 const STAGED_PREFIX: &str = ".testtool-new-";
 
-/// Opens a regular file of at most `limit` bytes. The error leaves naming the file to the caller.
+/// Opens a regular file of at most `limit` bytes, and also returns its size. The error does not
+/// include the path, so the caller must add it.
 pub(crate) fn open(path: &Path, limit: u64) -> io::Result<(std::fs::File, u64)> {
     // Asked before opening, because opening a named pipe blocks.
     let metadata = std::fs::metadata(path)?;
@@ -31,7 +32,7 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Reads a file that people edit, without its byte-order mark.
-pub(crate) fn read_edited(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
+pub(crate) fn read_text(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
     let bytes = read(path, limit).with_context(|| format!("cannot read {}", path.display()))?;
     if text::is_utf16(&bytes) {
         bail!("{} is saved as UTF-16; save it as UTF-8", path.display());
@@ -82,7 +83,7 @@ impl Staged {
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> anyhow::Result<Staged> {
         let stage = || {
-            // Through a symbolic link, so that the link stays one.
+            // If the target is a symbolic link, replace the file it points to and keep the link.
             let target = dunce::canonicalize(target).unwrap_or_else(|_| target.to_owned());
             if target.exists() && !target.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
@@ -135,7 +136,8 @@ impl Staged {
     }
 }
 
-/// Whether another program's use of a file may be the cause. Only Windows refuses for that.
+/// Whether the error may mean that another program has the file open. Only Windows fails for that
+/// reason.
 pub(crate) fn is_held_open(error: &io::Error) -> bool {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
@@ -158,7 +160,7 @@ pub(crate) fn replace(
     Staged::write(target, fill)?.commit()
 }
 
-/// Finds out before the work starts that `target` can be written after it.
+/// Checks that `target` is writable, so that a run fails at its start and not at its end.
 pub(crate) fn check_writable(target: &Path) -> anyhow::Result<()> {
     Staged::write(target, |out| out.write_all(b"\n")).map(drop)
 }

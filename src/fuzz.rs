@@ -21,7 +21,8 @@ pub fn patcher(bytes: &[u8]) {
     assert_eq!(lines(&patched), lines(bytes));
 }
 
-/// Any edit of a compiler's source leads only to lines that have code.
+/// Any edit of a compiler's source is mapped only to lines that have code, which here are the even
+/// ones.
 pub fn edits(bytes: &[u8]) {
     let (old, new) = bytes.split_at(bytes.len() / 2);
     assert!(crate::coverage::lines_of_any_edit(old, new).iter().all(|line| line % 2 == 0));

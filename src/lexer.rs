@@ -149,7 +149,7 @@ impl<'a> Lexer<'a> {
 
     fn comment(&mut self, rest: &'a [u8]) -> Option<(Kind, usize, &'a [u8])> {
         let syntax = self.syntax;
-        // Blocks first: Lua's `--[[` begins with its line mark.
+        // Try block comments first, because Lua's `--[[` begins with its line comment mark, `--`.
         let block = syntax.block_comments.iter().find(|(open, _)| rest.starts_with_str(open));
         let Some((open, close)) = block else {
             let mark = syntax.line_comment.as_ref().filter(|mark| rest.starts_with_str(mark))?;
@@ -198,8 +198,8 @@ impl<'a> Lexer<'a> {
         None
     }
 
-    /// The length of the string or character literal that starts here. A quote that is never closed
-    /// starts none, so that it cannot hide the comments after it.
+    /// The length of the string or character literal that starts here. An unclosed quote is usually
+    /// not taken as a literal, so that it does not hide the comments after it.
     fn string(&self, rest: &[u8]) -> Option<usize> {
         let until = |from: usize, close: &[u8]| {
             memmem::find(&rest[from..], close).map(|at| from + at + close.len())

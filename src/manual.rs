@@ -1,4 +1,4 @@
-//! Checks that the manual names everything that there is.
+//! Checks that the manual mentions every flag, option and command.
 
 use crate::header::flags::FLAGS;
 use crate::{cli, toolchain};

@@ -30,7 +30,7 @@ pub(crate) fn expand(paths: &[PathBuf]) -> Vec<PathBuf> {
     paths.iter().flat_map(|path| matches(path).unwrap_or_else(|| vec![path.clone()])).collect()
 }
 
-/// The same for two spellings of one path.
+/// The path in lower case where the file system ignores case, for use in comparisons.
 pub(crate) fn folded(path: &Path) -> PathBuf {
     if IGNORES_CASE { path.to_string_lossy().to_lowercase().into() } else { path.into() }
 }

@@ -83,7 +83,7 @@ impl Pool<'_> {
                 match std::thread::Builder::new().spawn_scoped(scope, move || work(worker, sender))
                 {
                     Err(error) if worker == 0 => return Err(error),
-                    // The workers that there are will do.
+                    // No more threads can be started, so go on with fewer workers.
                     Err(_) => break,
                     Ok(_) => {}
                 }

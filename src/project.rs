@@ -18,7 +18,8 @@ use crate::toolchain::{self, Setup};
 use crate::{cache, coverage, files, paths, report, text};
 
 pub(crate) const TESTS_DIRECTORY: &str = "testfiles";
-/// A change of `config` makes every test run once, and does not end the use of a map.
+/// Settings that may change without invalidating a coverage map. A change of `config` is detected
+/// separately, and makes every test run once.
 const WITHOUT_EFFECT_ON_COVERAGE: [&str; 7] =
     ["config", "timeout", "memory-limit", "retries", "repeat", "strict", "deny-leaks"];
 
@@ -171,7 +172,7 @@ impl Project {
         self.config.cache_size.map_or(cache::DEFAULT_SIZE, |NumberOrText(size)| size.0)
     }
 
-    /// What records and the history call a suite.
+    /// The name of a suite in records and in the history.
     pub(crate) fn suite_name(&self, suite: &Suite) -> String {
         text::path(suite.root.strip_prefix(&self.root).unwrap_or(&suite.root))
     }
@@ -245,7 +246,8 @@ fn resolved(path: &Path) -> PathBuf {
     absolute.map_or_else(|_| path.into(), |path| paths::as_listed(&path))
 }
 
-/// Where a named path really is, and where it is as named.
+/// Returns two absolute forms of a path that must exist: with links to directories resolved, and as
+/// the user typed it.
 fn existing(path: &Path) -> anyhow::Result<(PathBuf, PathBuf)> {
     ensure!(path.exists(), "there is no file or directory {}", path.display());
     let real = match path.file_name().filter(|_| !path.is_dir()) {

@@ -13,7 +13,8 @@ use crate::files;
 const PREFIX: &str = "testtool-";
 /// Locked while the run lives. A directory whose lock is free was left by a killed run.
 const LOCK: &str = "testtool.lock";
-/// In a base directory that a run made, and that may be removed with the last run in it.
+/// This file marks a base directory that testtool created. The last run to leave such a directory
+/// removes it.
 const MARKER: &str = ".made-by-testtool";
 
 pub(crate) struct Scratch {
@@ -26,7 +27,7 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub(crate) fn create(base: &Path) -> anyhow::Result<Scratch> {
         clear_abandoned(base);
-        // Another run may sweep the directory away before it is locked.
+        // Retry, because another run may remove the new directory as abandoned before it is locked.
         let (directory, lock) = claim(base)
             .or_else(|_| claim(base))
             .or_else(|_| claim(base))
@@ -51,7 +52,8 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let kept = self.kept.get_mut().map(std::mem::take).unwrap_or_default();
-        // The lock file goes last, so that a later run sweeps whatever could not be removed.
+        // The lock file is removed last. If something could not be removed, the lock file stays, so
+        // that `clear_abandoned` in a later run tries again.
         if remove_products(&self.directory, &kept) || !kept.is_empty() {
             _ = std::fs::remove_file(self.directory.join(LOCK));
         }
@@ -77,7 +79,8 @@ impl Workspace<'_> {
     /// The directory, with nothing in it.
     pub(crate) fn fresh(&mut self) -> io::Result<&Path> {
         if empty(&self.directory).is_err() {
-            // It is not made yet, or the last test removed it or left something that cannot go.
+            // The directory does not exist yet, or the last test removed it or left a file that
+            // cannot be deleted.
             if remove(&self.directory).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
                 self.directory = self.scratch.unused_name();
             }
@@ -104,7 +107,8 @@ fn claim(base: &Path) -> io::Result<(PathBuf, File)> {
     let directory =
         tempfile::Builder::new().prefix(PREFIX).tempdir_in(dunce::canonicalize(base)?)?;
     let lock = File::create_new(directory.path().join(LOCK))?;
-    // Where the file system has no locks, no sweeper gets this one either.
+    // If the file system has no locks, `clear_abandoned` cannot take this lock either, and so
+    // leaves the directory alone.
     _ = lock.lock();
     std::fs::metadata(directory.path().join(LOCK))?;
     Ok((directory.keep(), lock))
@@ -124,7 +128,8 @@ fn clear_abandoned(base: &Path) {
                 drop(lock);
                 _ = remove(&directory);
             }
-            // Without a lock file it holds kept products or nothing, unless it is the user's.
+            // Without a lock file, the directory is empty or holds files kept by `--keep-temp`.
+            // Remove it only if it is empty and testtool created `base`.
             Err(_) if base.join(MARKER).exists() => _ = std::fs::remove_dir(&directory),
             _ => {}
         }

@@ -10,7 +10,7 @@ use crate::text;
 pub(crate) struct Selection {
     filters: Vec<String>,
     excludes: Vec<String>,
-    /// `--id`, which leaves out the variant or gives it.
+    /// The values of `--id`. An id without a variant matches every variant.
     pub ids: Vec<String>,
     pub limit: Option<usize>,
     pub variants: Vec<Arc<str>>,
@@ -44,14 +44,14 @@ impl Selection {
 
     /// Whether `--id`, `--filter` and `--exclude` let an id through.
     pub(crate) fn passes(&self, id: &TestId) -> bool {
-        let is_it = |wanted: &String| {
+        let matches_id = |wanted: &String| {
             let is_variant = id
                 .as_str()
                 .strip_prefix(wanted)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(" ["));
             is_variant || nested_name(wanted, id.as_str()).is_some()
         };
-        if !self.ids.is_empty() && !self.ids.iter().any(is_it) {
+        if !self.ids.is_empty() && !self.ids.iter().any(matches_id) {
             return false;
         } else if self.filters.is_empty() && self.excludes.is_empty() {
             return true;
@@ -103,7 +103,8 @@ impl Selection {
         jobs
     }
 
-    /// For a job of one test function, which the only `--id` or `--filter` names a subtest of.
+    /// The filter for a job with one test function, if the only `--id` or `--filter` names a
+    /// subtest of that function.
     fn nested_filter(&self, job: &Job) -> Option<NestedFilter> {
         let Work::Subtests(names) = &job.work else { return None };
         let [function] = names.as_slice() else { return None };

@@ -35,7 +35,8 @@ pub(crate) fn assign(
     divide(&groups, &jobs.iter().map(cost).collect::<Vec<_>>(), count)
 }
 
-/// For each job, the first job of those that must stay with it.
+/// For each job, the index of the first job in its group. A group must run on one shard: it is the
+/// tests that prerequisites connect, with all their variants.
 fn groups<'a>(jobs: impl Iterator<Item = (&'a str, &'a [String])> + Clone) -> Vec<usize> {
     let mut leaders: HashMap<&str, &str> = HashMap::new();
     let leader = |leaders: &HashMap<&'a str, &'a str>, mut file: &'a str| {

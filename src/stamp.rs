@@ -19,7 +19,8 @@ impl Stamp {
         Stamp::from_metadata(path, &std::fs::metadata(path).ok()?)
     }
 
-    /// A directory's times and size follow its entries, so only its identity is added.
+    /// Adds the stamp to `key`. A directory's times and size change with its entries, so they are
+    /// left out.
     pub(crate) fn add_to(&self, key: &mut crate::digest::DigestBuilder) {
         key.add_number(self.inode).add_number(self.is_file.into());
         for time in [self.changed, self.modified].into_iter().filter(|_| self.is_file) {
@@ -28,8 +29,8 @@ impl Stamp {
         }
     }
 
-    /// Whether a further change at `moment` or later would give another stamp. File systems read
-    /// a clock that lags, and some keep only whole seconds, or every second one.
+    /// Whether any change at `moment` or later is sure to give a different stamp. File times come
+    /// from a clock that lags, and some file systems round them to one or two seconds.
     pub(crate) fn was_settled_at(&self, moment: SystemTime) -> bool {
         let is_coarse = self
             .changed

@@ -137,7 +137,8 @@ pub(crate) fn skip_bom(stream: &mut impl std::io::BufRead) -> std::io::Result<()
     Ok(())
 }
 
-/// Windows PowerShell and Notepad save this way. Nothing here reads it, so it is refused by name.
+/// Detects UTF-16, which Windows PowerShell and Notepad may write. testtool cannot read it, so
+/// callers report an error that names the encoding.
 pub(crate) fn is_utf16(bytes: &[u8]) -> bool {
     match bytes {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => true,

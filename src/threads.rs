@@ -3,11 +3,13 @@
 
 use std::num::NonZeroUsize;
 
-/// More would not read faster, and would use up a limit that the workers need.
-const MOST: usize = 8;
+/// More threads would not read faster, and would count against the system's limit on threads, which
+/// the workers also need.
+const MAX_THREADS: usize = 8;
 
 pub(crate) fn start() {
-    let wanted = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).clamp(2, MOST);
+    let wanted =
+        std::thread::available_parallelism().map_or(1, NonZeroUsize::get).clamp(2, MAX_THREADS);
     let (sender, bodies) = crossbeam_channel::unbounded::<rayon::ThreadBuilder>();
     let spawn = |_: &usize| {
         let bodies = bodies.clone();

@@ -17,9 +17,11 @@ use crate::process::Cancel;
 use crate::stamp::Stamp;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(60);
-/// In a large suite the interval grows, so that watching takes at most this share of one core.
-const BUSY_SHARE: u32 = 10;
-/// A linker writes its output in many steps.
+/// The interval is at least this many times the duration of a scan, so that watching a large suite
+/// uses about a tenth of one core at most.
+const INTERVAL_PER_SCAN_TIME: u32 = 10;
+/// How long files must stay unchanged after a tool has changed, since a linker writes its output in
+/// many steps.
 const QUIET_AFTER_BUILD: Duration = Duration::from_millis(600);
 
 /// A compiler that changes its own inputs in every run would otherwise start runs without end.
@@ -36,18 +38,19 @@ pub(crate) struct Scope {
     pub tools: Vec<PathBuf>,
     /// Files that testtool writes.
     pub outputs: Vec<PathBuf>,
-    /// Under `--bless` it also writes the expected output.
+    /// True under `--bless`, when testtool itself writes the snapshots.
     pub writes_snapshots: bool,
 }
 
 pub(crate) struct ChangeWatcher {
     pub scope: Scope,
-    /// As they were when the latest run began, or when it ended without a change.
+    /// The stamps of the files in the test directory, taken at the start of the latest run and
+    /// again at its end.
     tests: Stamps,
     tools: States,
     /// What the builds read outside the test directory, such as the RTL or a backend.
     inputs: BTreeMap<PathBuf, Aspect>,
-    /// How many runs in a row have ended with one of those changed.
+    /// How many runs in a row have ended with a change in one of `inputs`.
     reruns_for_inputs: u8,
     digests: HashMap<PathBuf, (Option<Stamp>, Option<Digest>)>,
     /// For each file that changed during the latest run, how many more runs it may start.
@@ -58,7 +61,8 @@ pub(crate) struct ChangeWatcher {
 /// What changed while a run was under way.
 pub(crate) struct ChangesDuringRun {
     pub needs_rerun: bool,
-    /// Files that are from now on taken for scratch files of the tests.
+    /// Files that changed in several runs in a row. They are assumed to be written by the tests,
+    /// and no longer cause a rerun.
     pub new_scratch_files: Vec<PathBuf>,
 }
 
@@ -77,7 +81,7 @@ impl ChangeWatcher {
         }
     }
 
-    /// Call it just before a run.
+    /// Records the state of the watched files. Call it just before a run.
     pub(crate) fn remember(&mut self) {
         (self.tests, self.tools) = self.scan();
         let is_known =
@@ -145,8 +149,9 @@ impl ChangeWatcher {
         false
     }
 
-    /// Nothing says who changed a file during a run: the user, or a test. So it starts another
-    /// run, unless it has changed in several runs in a row and no test names it as an input.
+    /// There is no way to tell whether the user or a test changed a file during a run. A change
+    /// therefore starts another run, unless the file has changed in several runs in a row and no
+    /// test names it as an input.
     pub(crate) fn after_run(&mut self) -> ChangesDuringRun {
         let (tests, tools) = self.scan();
         let suite = &self.scope.suite;
@@ -228,7 +233,7 @@ impl ChangeWatcher {
         let tools =
             tools.into_par_iter().map(|(path, aspect)| (path.clone(), aspect.state_of(path, &[])));
         let stamps = (watched.map(|(_, path)| stamp(path)).collect(), tools.collect());
-        self.interval = SHORTEST_INTERVAL.max(began.elapsed() * BUSY_SHARE);
+        self.interval = SHORTEST_INTERVAL.max(began.elapsed() * INTERVAL_PER_SCAN_TIME);
         stamps
     }
 }

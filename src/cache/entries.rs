@@ -29,9 +29,9 @@ pub(crate) struct Cache {
     lists: Memo<String, Option<Arc<[Input]>>>,
     lists_written: Memo<String, bool>,
     pub(super) contents_states: Memo<(PathBuf, Option<Stamp>), u64>,
-    pub(super) clock_users: Memo<(PathBuf, Option<Stamp>), bool>,
+    pub(super) date_macro_files: Memo<(PathBuf, Option<Stamp>), bool>,
     /// For `--watch`: every input met so far, and where the build that read it wrote.
-    inputs_met: Option<Mutex<HashMap<Input, Writes>>>,
+    inputs_seen: Option<Mutex<HashMap<Input, Writes>>>,
 }
 
 /// Where a build wrote, in relation to the worker's directory.
@@ -71,7 +71,8 @@ pub(crate) struct Artifacts<'a> {
     pub work: &'a Path,
     pub products: Vec<PathBuf>,
     pub inputs: Vec<Input>,
-    /// The test's source, which tells its own inputs from those that other tests have too.
+    /// The test's source. Its path is used to separate the test's own inputs from those that other
+    /// tests share.
     pub source: &'a Path,
 }
 
@@ -80,8 +81,8 @@ impl Cache {
         Settings { directory, size_limit, run_directory, own_files, recurrence }: Settings,
     ) -> io::Result<Cache> {
         let policy = Policy::load(&directory, recurrence.unwrap_or(Recurrence::Unknown));
-        let (states, lists, lists_written, contents_states, clock_users) = Default::default();
-        let (store, inputs_met) =
+        let (states, lists, lists_written, contents_states, date_macro_files) = Default::default();
+        let (store, inputs_seen) =
             (Store::open(directory, size_limit)?, recurrence.map(|_| Mutex::default()));
         Ok(Cache {
             policy,
@@ -92,8 +93,8 @@ impl Cache {
             lists,
             lists_written,
             contents_states,
-            clock_users,
-            inputs_met,
+            date_macro_files,
+            inputs_seen,
         })
     }
 
@@ -115,7 +116,8 @@ impl Cache {
         });
         let inputs = lists.chain([Some(own_inputs)]).collect::<Option<_>>()?;
         if products.iter().try_for_each(|file| self.store.restore_product(file, work)).is_err() {
-            // A linker that wrote through one of these links would write into the store.
+            // Remove what was restored: executables are hard links into the store, so a linker that
+            // overwrote one would damage the stored file.
             products.iter().for_each(|file| _ = std::fs::remove_file(work.join(&file.name)));
             return None;
         }
@@ -142,7 +144,8 @@ impl Cache {
         let Artifacts { work, products, mut inputs, source } = artifacts;
         inputs.sort();
         inputs.dedup();
-        // Tests in one directory look for the same things there, and all tests read the same RTL.
+        // Shared inputs are stored once, in two lists: those in the test's directory, and the rest,
+        // such as the RTL.
         let stem = source.file_stem()?.as_encoded_bytes();
         let is_own = |input: &Input| {
             input.path.file_name().is_some_and(|name| name.as_encoded_bytes().contains_str(stem))
@@ -170,7 +173,7 @@ impl Cache {
     }
 
     pub(super) fn note_inputs(&self, inputs: &[Input], writes: Writes) {
-        let Some(met) = &self.inputs_met else { return };
+        let Some(met) = &self.inputs_seen else { return };
         let files = inputs.iter().filter(|input| input.path.is_absolute());
         met.lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -179,9 +182,9 @@ impl Cache {
 
     /// What the builds of this run read, as it was when they read it. A compiler that writes
     /// outside the worker's directory may have changed some of that itself, and those are left out.
-    pub(crate) fn inputs_met(&self) -> Vec<Input> {
+    pub(crate) fn inputs_seen(&self) -> Vec<Input> {
         let met = self
-            .inputs_met
+            .inputs_seen
             .iter()
             .flat_map(|met| met.lock().map(|met| met.clone()).unwrap_or_default());
         met.filter(|(input, writes)| *writes == Writes::OnlyInside || input.now() == *input)

@@ -8,19 +8,19 @@ use crate::digest::{self, DigestBuilder};
 use crate::files;
 use crate::stamp::Stamp;
 
-/// How much of a path counts.
+/// Which properties of a path a build depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Aspect {
-    /// Whether it exists, what it links to, and a file's stamp. The stamp counts even when the
-    /// contents are the same, since a compiler may compare the times of files.
+    /// Whether it exists, what it links to, and a file's stamp. A new stamp is a change even when
+    /// the contents are the same, since a compiler may compare the times of files.
     Stamp,
-    /// As `Stamp`, but a file counts by its contents.
+    /// As `Stamp`, but a file is compared by its contents.
     Contents,
     /// The names in a directory.
     Entries,
 }
 
-/// A relative path counts from the temporary directory of the run.
+/// A path that a build depended on. A relative path starts at the run's temporary directory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Input {
     pub path: PathBuf,
@@ -66,7 +66,7 @@ impl Aspect {
                     Aspect::Contents if metadata.is_file() => {
                         _ = key.add(digest::digest_of_file(path).unwrap_or_default())
                     }
-                    // A directory of this run is a new one in the next.
+                    // Each run creates its directories anew, so their stamps would never match.
                     Aspect::Contents => {}
                     _ => Stamp::from_metadata(path, &metadata)
                         .iter()

@@ -8,14 +8,16 @@ use crate::process::{self, Cancel};
 use crate::{files, limits};
 
 const COMPILERS_REMEMBERED: usize = 64;
-/// A compiler none of whose first builds could be stored is not observed for the rest of the run.
+/// If this many builds of a compiler fail to be stored before any is stored, it is not observed for
+/// the rest of the run.
 const MOST_FAILED_TRIES: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Recording {
-    /// A first run, as in CI, may be the only one.
+    /// Record nothing: this is the project's first run, and in CI it may be the only one.
     Nothing,
-    /// The compiler is new, and will probably be rebuilt again. Its links may stay the same.
+    /// Record only link steps. The compiler is new and will probably be rebuilt again, but the
+    /// linker's inputs may stay the same.
     Links,
     Everything,
 }
@@ -24,7 +26,7 @@ pub(crate) enum Recording {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Recurrence {
     Unknown,
-    /// The first run of `--watch`, which also has to learn what to watch.
+    /// The first run of `--watch`. Every build is observed, to find the files to watch.
     Repeated,
 }
 
@@ -74,7 +76,7 @@ impl Policy {
             .get(compiler)
             .is_some_and(|tries| *tries >= Some(MOST_FAILED_TRIES));
         (!has_given_up || self.recurrence == Recurrence::Repeated)
-            && self.obstacle.get_or_init(|| process::obstacle_to_observing(cancel)).is_none()
+            && self.obstacle.get_or_init(|| process::why_cannot_observe(cancel)).is_none()
     }
 
     pub(crate) fn note_stored(&self, compiler: &str) {

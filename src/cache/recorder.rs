@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use super::entries::Writes;
 use super::{Aspect, Cache, Input};
-use crate::model::Scans;
+use crate::model::DirectoryDependence;
 use crate::process::{Observation, Observer};
 use crate::stamp::Stamp;
 use crate::{files, limits, pattern, text};
@@ -26,7 +26,7 @@ pub(crate) struct Recorder<'a> {
     seen: HashMap<(PathBuf, Aspect), u64>,
     opened: HashSet<PathBuf>,
     written_outside: Vec<PathBuf>,
-    scans: Scans,
+    directory_dependence: DirectoryDependence,
     /// The directory that is being listed, and the entries of it that have been looked up since.
     scan: Option<(PathBuf, HashSet<PathBuf>)>,
     is_opaque: bool,
@@ -35,7 +35,8 @@ pub(crate) struct Recorder<'a> {
 
 /// Where a path leads.
 enum Location {
-    /// The worker's directory, or a part of the system that is no input.
+    /// The worker's directory, or a system path such as `/dev/null` that is not tracked as an
+    /// input.
     Exempt,
     Outside(PathBuf),
     Unknown,
@@ -43,7 +44,11 @@ enum Location {
 
 impl<'a> Recorder<'a> {
     /// `work` is the worker's directory, the only one that the build may write to.
-    pub(crate) fn new(cache: &'a Cache, work: &'a Path, scans: Scans) -> Recorder<'a> {
+    pub(crate) fn new(
+        cache: &'a Cache,
+        work: &'a Path,
+        directory_dependence: DirectoryDependence,
+    ) -> Recorder<'a> {
         let (seen, opened, written_outside) = Default::default();
         Recorder {
             cache,
@@ -52,7 +57,7 @@ impl<'a> Recorder<'a> {
             seen,
             opened,
             written_outside,
-            scans,
+            directory_dependence,
             scan: None,
             is_opaque: false,
             is_disturbed: false,
@@ -79,7 +84,8 @@ impl<'a> Recorder<'a> {
         false
     }
 
-    /// The kernel opens a script's interpreter without a system call.
+    /// Records a program as an input, and also a script's interpreter, which the kernel opens
+    /// without a system call that could be observed.
     fn execute(&mut self, program: &Path, depth: usize) {
         const MOST_INTERPRETERS: usize = 5;
         const SETS_USER_OR_GROUP: u32 = 0o6000;
@@ -99,12 +105,13 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Gives the path if it is an input.
+    /// Records the path as an input and returns it, unless it is one that is not tracked.
     fn input(&mut self, path: &Path, aspect: Aspect) -> Option<PathBuf> {
         let location = self.locate(path);
         self.is_opaque |= matches!(location, Location::Unknown) || self.seen.len() == MOST_INPUTS;
         let Location::Outside(path) = location else { return None };
-        // The directories above the worker's are there in every run, though some are made anew.
+        // The parents of the worker's directory exist in every run, but some are recreated, so
+        // their stamps would never match.
         if (aspect == Aspect::Stamp && self.work.starts_with(&path))
             || self.seen.len() == MOST_INPUTS
         {
@@ -128,7 +135,7 @@ impl<'a> Recorder<'a> {
         let bytes = path.as_os_str().as_encoded_bytes();
         let is_system =
             pattern!(r"^/(proc|sys)(/|$)|^/dev/(fd|std\w+|tty|null|zero|u?random)(/|$)");
-        // The process's own state, and the size of the machine.
+        // These describe the process itself or the machine, such as its processors and memory.
         let is_no_input = pattern!(
             r"(?x) ^/dev/ (?: fd(?:/\d+)? | std\w+ | tty | null | zero | u?random )$
             | ^/proc (?: /(?:self|thread-self|\d+) (?:/task(?:/\d+)?)? (?:/\w+|/fd/\d+)?
@@ -144,9 +151,9 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The inputs, or `None` when the build must not be stored. `files_count_by` says how files
-    /// count.
-    pub(crate) fn finish(self, files_count_by: Aspect) -> Option<Vec<Input>> {
+    /// The inputs, or `None` when the build must not be stored. `compare_files_by` says whether
+    /// files are compared by stamp or by contents.
+    pub(crate) fn finish(self, compare_files_by: Aspect) -> Option<Vec<Input>> {
         let Recorder { cache, began, seen, opened, written_outside, .. } = self;
         let mut is_sound = !self.is_opaque && !self.is_disturbed && written_outside.is_empty();
         let mut inputs = Vec::with_capacity(seen.len());
@@ -163,7 +170,7 @@ impl<'a> Recorder<'a> {
             let is_pipe_or_device =
                 metadata.is_some_and(|found| !found.is_file() && !found.is_dir());
             if aspect == Aspect::Stamp
-                && (is_of_this_run || (files_count_by == Aspect::Contents && file.is_some()))
+                && (is_of_this_run || (compare_files_by == Aspect::Contents && file.is_some()))
             {
                 let state = cache.contents_states.get(&(input.path.clone(), stamp), || {
                     Aspect::Contents.state_of(&input.path, &[])
@@ -175,9 +182,9 @@ impl<'a> Recorder<'a> {
                 && file.is_none_or(|stamp| is_of_this_run || stamp.was_settled_at(began))
                 && !(is_opened
                     && file.is_some()
-                    && cache
-                        .clock_users
-                        .get(&(input.path.clone(), stamp), || file_names_clock(&input.path)))
+                    && cache.date_macro_files.get(&(input.path.clone(), stamp), || {
+                        file_mentions_date_macro(&input.path)
+                    }))
                 && aspect.state_of(&input.path, &cache.own_files) == state;
             if let Ok(relative) = input.path.strip_prefix(&cache.run_directory) {
                 input.path = relative.into();
@@ -193,7 +200,9 @@ impl<'a> Recorder<'a> {
 
 impl Observer for Recorder<'_> {
     fn observe(&mut self, observation: Observation) {
-        if self.scans == Scans::KeepNamesAndKinds && self.is_covered_by_listing(&observation) {
+        if self.directory_dependence == DirectoryDependence::EntryNamesAndKinds
+            && self.is_covered_by_listing(&observation)
+        {
             return;
         }
         match observation {
@@ -215,14 +224,16 @@ impl Observer for Recorder<'_> {
     }
 }
 
-/// Reading the clock needs no system call, so this is the one input that is found by its name.
-pub(crate) fn names_clock(source: &[u8]) -> bool {
+/// Whether the source mentions a date or time macro, such as `__DATE__` or `%DATE%`. Reading the
+/// clock needs no system call and cannot be observed, so the text is searched instead.
+pub(crate) fn mentions_date_macro(source: &[u8]) -> bool {
     let names = pattern!(r"__(?:DATE|TIME|TIMESTAMP)__|(?i:%(?:DATE|TIME)(OUT)?)");
     names.captures_iter(source).any(|name| name.get(1).is_none())
 }
 
-/// A compiler's own binary has these names too, so only text counts.
-fn file_names_clock(path: &Path) -> bool {
+/// Applies `mentions_date_macro` to a text file. Binary files are skipped, because a compiler's own
+/// executable contains the names of these macros.
+fn file_mentions_date_macro(path: &Path) -> bool {
     let search = || {
         let (file, size) = files::open(path, u64::MAX)?;
         let mut contents = Vec::new();
@@ -231,7 +242,9 @@ fn file_names_clock(path: &Path) -> bool {
             return Ok(false);
         }
         file.take(limits::SOURCE).read_to_end(&mut contents)?;
-        std::io::Result::Ok(size > limits::SOURCE || names_clock(&contents.replace("\0", "")))
+        std::io::Result::Ok(
+            size > limits::SOURCE || mentions_date_macro(&contents.replace("\0", "")),
+        )
     };
     search().unwrap_or(false)
 }

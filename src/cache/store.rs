@@ -20,7 +20,8 @@ const OWNER_MAY_EXECUTE: u32 = 0o100;
 pub(super) struct Store {
     directory: PathBuf,
     size_limit: u64,
-    /// Holds the stamp of this program, since another build may read the same output differently.
+    /// Seeded with the stamp of the testtool executable, since another version of testtool may
+    /// parse the same compiler output differently.
     checksum: DigestBuilder,
     bytes_added: AtomicU64,
 }
@@ -28,7 +29,7 @@ pub(super) struct Store {
 /// A file that a build made.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Product {
-    /// From the worker's directory.
+    /// The path relative to the worker's directory.
     pub name: PathBuf,
     digest: String,
     executable: bool,
@@ -80,8 +81,9 @@ impl Store {
         if product.name.components().count() > 1 {
             std::fs::create_dir_all(files::directory_of(&restored))?;
         }
-        // A program may write to its data files, so each needs to be its own. A new copy of an
-        // executable could not be started while another worker's child still held it open.
+        // Data files are copied, because the program may write to them. Executables are
+        // hard-linked: a fresh copy fails to start (`ETXTBSY`) while another worker's child still
+        // holds the descriptor through which it was written.
         if product.executable {
             link_or_copy(&stored, &restored)?;
         } else {

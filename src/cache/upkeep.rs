@@ -34,7 +34,8 @@ pub(crate) fn clear(directory: &Path) -> io::Result<()> {
     }
 }
 
-/// Adds to the tally, which saves most runs a walk through the store, and evicts if need be.
+/// Evicts files if the store is larger than `limit`. The file `tally` keeps a running total of the
+/// size, so that most runs need not list the store.
 pub(super) fn bound(directory: &Path, added: u64, limit: u64) -> io::Result<()> {
     let mut options = File::options();
     let mut tally = options.read(true).write(true).create(true).open(directory.join("tally"))?;
@@ -60,7 +61,7 @@ pub(super) fn bound(directory: &Path, added: u64, limit: u64) -> io::Result<()> 
 fn evict(directory: &Path, limit: u64) -> u64 {
     let mut contents = contents(directory);
     let mut size = contents.iter().map(|(_, size, _)| size).sum();
-    // Some room to spare, or every run would have to do this.
+    // Evict down to 90% of the limit, so that the next run need not evict again.
     let goal = if size > limit { limit / 10 * 9 } else { limit };
     contents.sort_unstable();
     for (_, length, path) in contents {

@@ -12,10 +12,10 @@ use crate::process::{self, Cancel, Command, Environment};
 use crate::session::{SelectedJobs, Session};
 use crate::{files, record, text};
 
-/// What the submitting process does itself.
+/// The options that the submitting process handles itself, and does not pass to the shards.
 const NOT_FOR_SHARDS: [&str; 6] = ["slurm", "slurm-arg", "junit", "html", "only-failed", "quiet"];
 
-/// The jobs that we submitted. However we end, they end too.
+/// The submitted Slurm jobs. Dropping this value cancels them.
 pub(super) struct Array<'a> {
     directory: &'a Path,
     sbatch_args: &'a [OsString],
@@ -77,17 +77,19 @@ impl<'a> Array<'a> {
     /// A command for our jobs' cluster, without the user's `SQUEUE_*` and `SCANCEL_*` filters.
     fn client(&self, program: &str) -> Command {
         let cluster = self.cluster.iter().map(|name| format!("--clusters={name}"));
-        Command { environment: Environment::Unfiltered, ..Command::new(program, Path::new(".")) }
+        Command { environment: Environment::SlurmClient, ..Command::new(program, Path::new(".")) }
             .args(cluster)
     }
 
     fn capture_stdout(&self, command: Command) -> anyhow::Result<Vec<u8>> {
-        let limits = process::Limits { spares_background: true, ..process::Limits::default() };
+        let limits =
+            process::Limits { keeps_background_processes: true, ..process::Limits::default() };
         process::capture_stdout_within(&command, limits, &self.never_cancelled)
             .map_err(|why| anyhow!(why))
     }
 
-    /// The options after the user's are those that the shards depend on.
+    /// Submits the shards `first` to `last`. The options that the shards depend on come after the
+    /// user's, so that they override them.
     pub(super) fn submit(&mut self, first: usize, last: usize) -> anyhow::Result<u64> {
         let mut output = self.directory.as_os_str().as_encoded_bytes().replace("%", "%%");
         output.extend(b"/%A-%a.out");
@@ -99,7 +101,7 @@ impl<'a> Array<'a> {
             sbatch.args(["--parsable", "--no-requeue", &format!("--array={first}-{last}")]);
         let answer = self.capture_stdout(
             sbatch
-                .joined("--output=", text::os_string(&output))
+                .joined_arg("--output=", text::os_string(&output))
                 .arg(self.directory.join("shard.sh")),
         )?;
         // `ID`, or `ID;CLUSTER`.
@@ -124,7 +126,7 @@ impl<'a> Array<'a> {
             "--states=all",
             "--format=%F %K %T",
         ]);
-        let listing = match self.capture_stdout(squeue.joined("--jobs=", jobs.join(","))) {
+        let listing = match self.capture_stdout(squeue.joined_arg("--jobs=", jobs.join(","))) {
             // The controller forgets a job some minutes after its end.
             Err(error) if error.to_string().contains("Invalid job id") => Vec::new(),
             answer => answer?,
@@ -138,7 +140,7 @@ impl<'a> Array<'a> {
         Ok(listing.to_str_lossy().lines().filter_map(state).collect())
     }
 
-    pub(super) fn failure_line(&self, job: u64, index: usize) -> String {
+    pub(super) fn last_output_hint(&self, job: u64, index: usize) -> String {
         let output =
             files::read(&self.file(job, index, "out"), crate::limits::SOURCE).unwrap_or_default();
         ByteSlice::lines(output.as_slice())

@@ -11,7 +11,7 @@ use crate::options::ClusterArgs;
 use crate::record::{self, TestResult};
 use crate::session::Status;
 
-/// A shard's end of the shared directory.
+/// The files in the shared directory to which a shard writes its progress and its record.
 pub(crate) struct ShardReport {
     progress: File,
     record: PathBuf,

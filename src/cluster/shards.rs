@@ -19,10 +19,11 @@ const LOOK_AT_FILES_EVERY: Duration = Duration::from_millis(200);
 const ASK_SLURM_EVERY: Duration = Duration::from_secs(3);
 /// NFS may hide a new file for 60 s, so that is how long the results of a job may take to appear.
 const NFS_DELAY: Duration = Duration::from_secs(65);
-/// A job that Slurm calls failed is not waited for so long.
+/// How long to wait for the results of a job that Slurm reports as failed.
 const FAILURE_DELAY: Duration = Duration::from_secs(3);
 const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(300);
-/// `COMPLETING` too: a job on a dead node stays so until the node is back.
+/// `COMPLETING` counts as ended, since a job on a dead node stays in that state until the node is
+/// back.
 const ENDED: [&str; 2] = ["COMPLETED", "COMPLETING"];
 const FAILED: [&str; 8] = [
     "BOOT_FAIL",
@@ -82,8 +83,8 @@ pub(crate) fn collect<T: DeserializeOwned>(
         if session.cancel.is_triggered() {
             return Ok(None);
         } else if shards.iter().all(|shard| shard.record.is_some()) {
-            // They end by themselves, so nothing is cancelled unless a lost shard may still be
-            // running.
+            // The jobs end by themselves, so they are cancelled only if a shard was submitted
+            // again. Its earlier job may still be running.
             if array.jobs.len() == 1 {
                 array.jobs.clear();
             }
@@ -109,7 +110,7 @@ pub(crate) fn collect<T: DeserializeOwned>(
                 if shard.jobs.len() == MOST_SUBMISSIONS {
                     bail!(
                         "shard {index}/{count} gave no results in {MOST_SUBMISSIONS} tries{}",
-                        array.failure_line(job, index)
+                        array.last_output_hint(job, index)
                     );
                 }
                 tell(ShardEvent::Notice(format!(

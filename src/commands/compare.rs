@@ -40,7 +40,7 @@ pub(super) fn compare(
 
     let (reports, strict) = (&args.session.report, args.session.settings.strict);
     let suite_root = project.root.join(&compared.new.suite);
-    let gate = compared.as_gate(strict);
+    let gate = compared.as_record(strict);
     let sides = ["compare".into(), args.old.clone().into(), args.new.clone().into()];
     let rerun = publish::rerun(&project, &suite_root, raw_args, &sides);
     let staged = publish::stage([

@@ -27,7 +27,7 @@ pub(super) fn coverage(
         args.session.cluster.slurm.is_none(),
         "coverage is recorded on one machine; drop --slurm"
     );
-    if let Some(why) = process::obstacle_to_observing(cancel) {
+    if let Some(why) = process::why_cannot_observe(cancel) {
         bail!("coverage cannot be recorded here: {why}");
     }
     let project = Project::of(&args.session)?;
@@ -37,7 +37,7 @@ pub(super) fn coverage(
         report::print(selected::NOTHING_FAILED);
         return Ok(Status::Passed);
     };
-    let publisher = Publisher::new(&project, &args.gate, &args.session.report, raw_args)?;
+    let publisher = Publisher::new(&project, &args.baseline, &args.session.report, raw_args)?;
     publisher.check_outputs()?;
     args.lcov.iter().try_for_each(|path| files::check_writable(path))?;
     // The first tests decide which lines are common, so they must be a fair sample.

@@ -85,7 +85,10 @@ fn sample_suite(root: &Path, languages: Vec<Arc<Language>>) -> Suite {
 
 fn try_sample(session: &Session, language: &Language) -> anyhow::Result<(bool, String)> {
     let Some((name, source)) = toolchain::samples(language).next() else {
-        return Ok((true, "it is there; testtool has no sample in its language to try".into()));
+        return Ok((
+            true,
+            "found, but not tried: testtool has no sample test in this language".into(),
+        ));
     };
     execute::place(&[Placement::Write {
         to: session.suite.root.join(name),

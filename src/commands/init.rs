@@ -16,8 +16,8 @@ pub(super) fn init(cancel: &Cancel) -> anyhow::Result<Status> {
         report::print(proposal.summary);
         create(config::FILE_NAME.as_ref(), &proposal.config)?;
         report::print(format!(
-            "set `program` there to your compiler, check its commands, and run `testtool`; {} explains the keys",
-            header::RECIPES
+            "set `program` in testtool.toml to your compiler, check its commands, and run `testtool`; {} explains the keys",
+            header::EXISTING_SUITES_PAGE
         ));
         return Ok(Status::Passed);
     }

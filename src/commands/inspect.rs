@@ -67,7 +67,7 @@ pub(super) fn cache(action: CacheAction, cancel: &Cancel) -> anyhow::Result<Stat
 }
 
 pub(super) fn cache_status(cancel: &Cancel) -> String {
-    match process::obstacle_to_observing(cancel) {
+    match process::why_cannot_observe(cancel) {
         Some(why) => format!("builds are not cached: {why}"),
         None => "builds are recorded in the second run with a compiler, and reused from the third"
             .into(),

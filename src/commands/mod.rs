@@ -29,7 +29,7 @@ pub fn main() -> ExitCode {
     }
     let status = dispatch(cli, &raw_args).unwrap_or_else(|error| {
         report::error(format!("{error:#}"));
-        Status::Misused
+        Status::Error
     });
     ExitCode::from(status as u8)
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::session::Status;
 
-/// A reader such as `head` may leave early.
+/// A broken pipe is no error, since a reader such as `head` may exit early.
 pub(super) fn write_stdout(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> anyhow::Result<Status> {

@@ -75,11 +75,12 @@ pub(super) fn repro(args: ReproArgs, cancel: &Cancel) -> anyhow::Result<Status> 
     )?;
     let executor = session.executor(&toolchains);
     let mut plan = Planned::new(&executor, &job, &directory)
-        .map_err(|outcome| anyhow!("{} is a {}", job.id(None), why_not(&outcome)))?
+        .map_err(|outcome| anyhow!("{}: {}", job.id(None), why_not(&outcome)))?
         .plan;
     let setup = toolchains.ready().map(Toolchain::setup).next().unwrap_or_default();
 
-    // Unless it is patched, the commands name the original; the copy is for a bug report.
+    // The source is copied for use in a bug report. The commands still name the original, unless
+    // the source is patched.
     let copy = directory.join(job.case.path.file_name().unwrap_or_default());
     if plan.files.iter().all(|placement| *placement.target() != copy) && job.case.path.is_file() {
         plan.files.push(Placement::Copy { from: job.case.path.clone(), to: copy });
@@ -94,7 +95,7 @@ pub(super) fn repro(args: ReproArgs, cancel: &Cancel) -> anyhow::Result<Status> 
     Ok(Status::Passed)
 }
 
-/// By its exact id, or else as a filter that leaves one.
+/// Finds the job with exactly this id, or else the only job that `id` matches as a filter.
 fn find_job(
     project: &Project,
     suite: &Suite,

@@ -37,7 +37,7 @@ pub(super) fn run(
         report::print(selected::NOTHING_FAILED);
         return Ok(Status::Passed);
     };
-    let publisher = Publisher::new(&project, &args.gate, &args.session.report, raw_args)?;
+    let publisher = Publisher::new(&project, &args.baseline, &args.session.report, raw_args)?;
     let shard_report = ShardReport::open(&args.session.cluster)?;
     if shard_report.is_none() {
         publisher.check_outputs()?;
@@ -52,14 +52,15 @@ pub(super) fn run(
         locally(args, &session, &selected, &queue, publisher.baseline(), shard_report.as_ref())?
     };
     if let Some((watched, cache)) = watched.zip(session.cache.as_ref()) {
-        watched.inputs = cache.inputs_met();
+        watched.inputs = cache.inputs_seen();
     }
     let is_complete = record.has_every_test();
     let status = match shard_report {
         Some(report) => report.finish(&record),
         None => publisher.publish(record, &finished),
     }?;
-    // After the history, which keeps the failures of this run for the next.
+    // This comes after the history is saved. Once the edit counts as tested, only the history makes
+    // `--changed` rerun this run's failures.
     if let Some(changes) = queue.changes.filter(|_| is_complete) {
         let _lock = project.lock();
         changes.advance().unwrap_or_else(|error| report::warn(format!("{error:#}")));

@@ -56,7 +56,7 @@ fn scope(args: &RunArgs, interrupt: &Cancel) -> anyhow::Result<Scope> {
     let reports = &args.session.report;
     let outputs = reports.junit.iter().chain(&reports.html).flat_map(std::path::absolute);
     let outputs =
-        outputs.chain(report::logs::OF_A_RUN.map(|name| project.logs.join(name))).collect();
+        outputs.chain(report::logs::RUN_LOGS.map(|name| project.logs.join(name))).collect();
 
     let (settings, scratch) = (project.settings(&suite, &args.session)?, project.temp_directory());
     let setup = project.setup(&suite, &settings, &scratch, interrupt);
@@ -65,14 +65,16 @@ fn scope(args: &RunArgs, interrupt: &Cancel) -> anyhow::Result<Scope> {
         settings.compiler.iter().map(|(_, path)| path.clone()).chain(project.config.inputs()),
     );
     tools.extend(suite.languages.iter().flat_map(|language| toolchain::programs(language, &setup)));
-    // The few builds of such a run may not use all of these.
+    // A `--changed` run builds few tests, so it may not read all of the compiler's files. The
+    // coverage map lists them all.
     if let Some(map) = project.coverage_store(&suite).map().filter(|_| args.changed) {
         tools.extend(map.programs_and_inputs().cloned());
     }
     Ok(Scope { suite, tools, outputs, writes_snapshots: args.bless })
 }
 
-/// False if the run was dropped. An error only ends the run: a compiler may be half built.
+/// False if a change or an interruption cancelled the run. An error ends the run but not the watch,
+/// since the compiler may be half built.
 fn run_until_stale(
     args: &RunArgs,
     raw_args: &RawArgs,

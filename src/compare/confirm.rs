@@ -1,5 +1,5 @@
-//! Runs the sides of a comparison in one pool, then reruns whatever differs until the
-//! difference has either held or gone.
+//! Runs the sides of a comparison in one pool, then reruns the tests that differ until each
+//! difference is confirmed or disappears.
 
 use std::collections::BTreeSet;
 
@@ -80,13 +80,13 @@ pub(super) fn run(
             };
             done < difference::reruns_needed(&samples[*id]) || moved()
         });
-        let gives_one = |job: &&Job| {
+        let has_doubtful_result = |job: &&Job| {
             let from_here = doubtful.range::<TestId, _>(TestId::new(&job.case.id, None, None)..);
             from_here
                 .take_while(|id| id.as_str().starts_with(&job.case.id))
                 .any(|id| job.yields(id))
         };
-        let jobs: Vec<_> = selected.jobs.iter().filter(gives_one).collect();
+        let jobs: Vec<_> = selected.jobs.iter().filter(has_doubtful_result).collect();
         if jobs.is_empty() || session.cancel.is_triggered() {
             break;
         }
@@ -162,8 +162,8 @@ fn opening(sides: &[Side; 2]) -> Vec<String> {
     sides.iter().zip(["old", "new"]).map(describe).collect()
 }
 
-/// Each job on each live side, one straight after the other and with the lead changing, so
-/// that changes in the machine's load affect both alike.
+/// Runs each job on both live sides back to back, alternating which side goes first, so that
+/// changes in the machine's load affect both alike.
 fn round(
     session: &Session,
     executors: &[Option<Executor>; 2],

@@ -93,12 +93,6 @@ pub(crate) fn with_a_compiler(
         "no selected test is for {}",
         language.name
     );
-    selected.elsewhere.retain(|job| job.case.language.name == language.name);
-    ensure!(
-        !(selected.jobs.is_empty() && selected.elsewhere.is_empty()) || select.allow_empty,
-        "no selected test is for {}",
-        language.name
-    );
     if session_args.cluster.slurm.is_some() {
         let compared = on_cluster(&session, &selected, raw_args)?;
         return ensure_overlap(&compared, args).map(|()| Some(compared));
@@ -107,7 +101,8 @@ pub(crate) fn with_a_compiler(
     let side = |path: &Path, options: &[Words], name: &str| -> anyhow::Result<Side> {
         if is_saved(path) {
             let mut saved = load(path, options)?;
-            // A result that is in no language's file is a package's.
+            // A result whose file has no known extension belongs to a package, which is a
+            // directory.
             let is_ours = |file: &str| {
                 suite
                     .language_of(file.as_ref())

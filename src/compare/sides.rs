@@ -13,7 +13,7 @@ use crate::record::{Record, State};
 use crate::session::SelectedJobs;
 use crate::{files, toolchain};
 
-/// By its name, or by not being a program.
+/// Whether a side is a saved run: its name ends in `.json`, or it is a file that is not executable.
 pub(crate) fn is_saved(side: &Path) -> bool {
     files::extension(side) == "json"
         || (side.is_file()
@@ -36,7 +36,7 @@ pub(super) fn load(path: &Path, options: &[Words]) -> anyhow::Result<Record> {
     Ok(record)
 }
 
-/// What to do with saved results that the filters let through, but that no job would give.
+/// What to do with saved results that match the filters, but whose test no longer exists.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Vanished {
     Keep,
@@ -55,12 +55,12 @@ pub(super) fn narrow(saved: &mut Record, selected: &SelectedJobs, vanished: Vani
         jobs.entry(&job.case.id).or_default().push((job, is_ours));
     }
     saved.results.retain(|result| {
-        let giver = jobs
+        let producing_job = jobs
             .get(result.file.as_str())
             .into_iter()
             .flatten()
             .find(|(job, _)| job.yields(&result.id));
-        giver.map_or(
+        producing_job.map_or(
             vanished == Vanished::Keep && selected.selection.passes(&result.id),
             |(_, is_ours)| *is_ours,
         )

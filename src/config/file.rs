@@ -42,7 +42,7 @@ pub(crate) struct Config {
     /// Relative paths in the file count from here.
     #[serde(skip)]
     pub directory: PathBuf,
-    /// Of the file's text, whatever its line ends; empty without a file.
+    /// A digest of the file's text, with CRLF read as LF. It is empty if there is no file.
     #[serde(skip)]
     pub digest: String,
 }
@@ -55,7 +55,8 @@ pub(crate) struct Rule {
     pub glob: Glob,
     #[serde(default)]
     pub flags: RuleFlags,
-    /// Whether the files are helpers, not tests. Without it, flags make them tests.
+    /// Whether the files are helpers, not tests. If this is not set, a rule that has `flags` makes
+    /// them tests.
     pub helper: Option<bool>,
     pub expected_output: Option<PathTemplate>,
     pub merge_stderr: Option<bool>,
@@ -70,7 +71,7 @@ impl Config {
 
     /// `built_in` are the toolchains whose tables only adjust them.
     pub(crate) fn load(path: &Path, built_in: &[&str]) -> anyhow::Result<Config> {
-        let bytes = files::read_edited(path, limits::CONFIG)?;
+        let bytes = files::read_text(path, limits::CONFIG)?;
         let directory = dunce::canonicalize(files::directory_of(path))?;
         Config::parse(&bytes, directory, built_in).with_context(|| path.display().to_string())
     }

@@ -47,7 +47,7 @@ impl Placeholder {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Piece {
     Text(String),
-    Hole(Placeholder),
+    Placeholder(Placeholder),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -55,14 +55,14 @@ enum Piece {
 pub(crate) struct Template(Vec<Piece>);
 
 impl Template {
-    /// For a regex or a flag, where other words in braces are ordinary text.
+    /// Parses a regex or a flag's value. A word in braces that is not a placeholder stays as text.
     pub(crate) fn lenient(written: &str) -> Template {
         let (mut pieces, mut rest) = (Vec::new(), 0);
         for found in crate::pattern!(r"\{\{[a-z]+\}\}|\{[a-z]+\}").find_iter(written.as_bytes()) {
             let inside = &written[found.start() + 1..found.end() - 1];
             let piece = match Placeholder::named(inside.trim_matches(['{', '}'])) {
                 Some(_) if inside.starts_with('{') => Piece::Text(inside.into()),
-                Some(placeholder) => Piece::Hole(placeholder),
+                Some(placeholder) => Piece::Placeholder(placeholder),
                 None => continue,
             };
             pieces.extend([Piece::Text(written[rest..found.start()].into()), piece]);
@@ -73,12 +73,12 @@ impl Template {
     }
 
     pub(crate) fn mentions(&self, placeholder: Placeholder) -> bool {
-        self.0.contains(&Piece::Hole(placeholder))
+        self.0.contains(&Piece::Placeholder(placeholder))
     }
 
     /// Fails unless it can be filled before the test is built.
     pub(crate) fn check_is_about_source(&self) -> Result<(), &'static str> {
-        let is_late = |piece: &Piece| matches!(piece, Piece::Hole(hole) if hole.of_source(Path::new(""), Path::new("")).is_none());
+        let is_late = |piece: &Piece| matches!(piece, Piece::Placeholder(placeholder) if placeholder.of_source(Path::new(""), Path::new("")).is_none());
         if self.0.iter().any(is_late) {
             Err("only {source}, {rel}, {dir}, {name} and {root} have a value here")
         } else {
@@ -94,7 +94,7 @@ impl Template {
     pub(crate) fn fill(&self, value_of: impl Fn(Placeholder) -> OsString) -> OsString {
         let filled = self.0.iter().map(|piece| match piece {
             Piece::Text(text) => text.into(),
-            Piece::Hole(placeholder) => value_of(*placeholder),
+            Piece::Placeholder(placeholder) => value_of(*placeholder),
         });
         filled.collect()
     }
@@ -117,7 +117,7 @@ impl TryFrom<String> for Template {
             pieces.push(if inside.starts_with('{') {
                 Piece::Text(inside.into())
             } else {
-                Piece::Hole(Placeholder::named(inside).ok_or_else(unknown)?)
+                Piece::Placeholder(Placeholder::named(inside).ok_or_else(unknown)?)
             });
             rest = found.end();
         }

@@ -33,7 +33,7 @@ pub(crate) struct ToolchainConfig {
     pub assembly: Option<Vec<Template>>,
     pub run: Option<Vec<Template>>,
     pub version: Option<Vec<String>>,
-    /// `version` is the preset's, and the user's own compiler need not answer it.
+    /// `version` came from the preset, so the user's own compiler may not accept these arguments.
     #[serde(skip)]
     pub version_is_guessed: bool,
     /// `CPU-OS`, when it is not this machine.
@@ -58,7 +58,8 @@ pub(crate) struct ToolchainConfig {
     pub diagnostic_pattern: Option<Pattern>,
     /// More files and directories for `--watch` to watch.
     pub inputs: Vec<PathBuf>,
-    /// Stored configurations may have it. The cache observes what it used to name.
+    /// Obsolete, and accepted only so that stored configurations still load. The cache now finds a
+    /// compiler's inputs by observing it.
     input_queries: Option<serde::de::IgnoredAny>,
     pub install: Option<String>,
 }
@@ -122,7 +123,8 @@ impl ToolchainConfig {
     }
 
     fn inherit(&mut self, mut preset: ToolchainConfig) {
-        // With the user's own compile command, the preset's siblings would test something else.
+        // The preset's `compile_only`, `assembly` and `default_opt` belong with its own `compile`,
+        // so they are not inherited when the user replaces that.
         if self.compile.is_some() {
             (preset.compile_only, preset.assembly, preset.default_opt) = (None, None, None);
             self.version_is_guessed = self.version.is_none();
@@ -149,8 +151,8 @@ impl ToolchainConfig {
         self.commands().flatten().any(|word| word.mentions(placeholder))
     }
 
-    /// The compiler or interpreter, if the first command begins with its name. With `program` and
-    /// `{program}`, that name is another tool's.
+    /// The compiler or interpreter: the first word of the first command, if that is literal. `None`
+    /// if `program` and `{program}` name the compiler, since the first word may then be a wrapper.
     pub(crate) fn main_program(&self) -> Option<&str> {
         let is_named_elsewhere = self.program.is_some() && self.mentions(Placeholder::Program);
         self.first_command()?.first()?.literal().filter(|_| !is_named_elsewhere)

@@ -73,7 +73,8 @@ impl std::fmt::Display for DialectName {
     }
 }
 
-/// Letters, digits and `_` only, so it cannot close the directive that it goes into.
+/// Letters, digits and `_` only, so it cannot close the Pascal `{$...}` directive that it is
+/// inserted into.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Identifier(pub String);
 
@@ -109,7 +110,7 @@ impl FromStr for Size {
     type Err = &'static str;
 
     fn from_str(written: &str) -> Result<Size, &'static str> {
-        // As in `ulimit` and `sbatch`, a bare letter is a power of two.
+        // As in `ulimit` and `sbatch`, `K`, `M` and `G` mean powers of 1024.
         let unit = match written.trim().chars().last() {
             Some('0'..='9') => "MiB",
             Some('b' | 'B') => "",
@@ -130,7 +131,7 @@ impl TryFrom<String> for Pattern {
     type Error = regex::Error;
 
     fn try_from(pattern: String) -> Result<Pattern, regex::Error> {
-        // On bytes where it can be, since a tool's output need not be UTF-8.
+        // Use Unicode mode only if the pattern needs it, since a tool's output may not be UTF-8.
         let unicode = !pattern.is_ascii();
         regex::bytes::RegexBuilder::new(&pattern).unicode(unicode).build().map(Pattern)
     }
@@ -145,7 +146,7 @@ impl Normalize {
     /// The regex, in which each placeholder stands for its value as literal text.
     pub(crate) fn source(pattern: &str, value_of: impl Fn(Placeholder) -> OsString) -> String {
         let filled = Template::lenient(pattern)
-            .fill(|hole| regex::escape(&value_of(hole).to_string_lossy()).into());
+            .fill(|placeholder| regex::escape(&value_of(placeholder).to_string_lossy()).into());
         format!("(?m){}", filled.display())
     }
 }
@@ -157,7 +158,7 @@ impl TryFrom<(String, String)> for Normalize {
         let template = Template::lenient(&pattern);
         if [Placeholder::Program, Placeholder::Opts, Placeholder::Asm, Placeholder::Depfile]
             .into_iter()
-            .any(|hole| template.mentions(hole))
+            .any(|placeholder| template.mentions(placeholder))
         {
             return Err("{program}, {opts}, {asm} and {depfile} have no value here".into());
         }

@@ -24,18 +24,19 @@ pub(crate) struct Changes {
     now: Inventory,
     /// The index of each test in the map.
     indices: HashMap<TestId, usize>,
-    /// For each test in the map that reaches the edit.
-    rarities: HashMap<TestId, Rarity>,
+    /// The sort key of each test that reaches the edit.
+    ranks: HashMap<TestId, Rank>,
     /// Set if tests that do not reach the edit may be affected too.
     pub run_everything: Option<RunEverything>,
     /// A source that was edited after the compiler was built.
     pub unbuilt: Option<PathBuf>,
 }
 
-/// Tests that are less come first: by how many tests reach their rarest changed line, and then by
-/// how many changed lines they reach.
+/// The sort key of a test that reaches the edit; the smallest runs first. The first number is how
+/// many tests reach its least covered changed line. The second is how many changed lines it
+/// reaches.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Rarity(usize, Reverse<usize>);
+pub(crate) struct Rank(usize, Reverse<usize>);
 
 /// Why the tests that reach the edit are not enough.
 pub(crate) enum RunEverything {
@@ -79,9 +80,9 @@ impl Changes {
             inputs: look(|files| &files.inputs, BTreeSet::new()),
         };
         let indices = map.tests.iter().map(|test| test.id.clone()).zip(0..).collect();
-        let (rarities, run_everything, unbuilt) = Default::default();
+        let (ranks, run_everything, unbuilt) = Default::default();
         let mut changes =
-            Changes { store, map, last_run, now, indices, rarities, run_everything, unbuilt };
+            Changes { store, map, last_run, now, indices, ranks, run_everything, unbuilt };
         let unbuilt = changes.unbuilt_sources().next().cloned();
         changes.unbuilt = unbuilt;
         changes.run_everything = changes.rank_tests().err();
@@ -97,20 +98,21 @@ impl Changes {
         self.edited_sources().filter(move |path| inventory::modified(path) > built)
     }
 
-    /// Ranks the tests that are known to reach the edit, also when it fails.
+    /// Ranks the tests that are known to reach the edit. An `Err` says why all other tests must run
+    /// too; the ranks are stored in either case.
     fn rank_tests(&mut self) -> Result<(), RunEverything> {
         let Changes { last_run, now, map, .. } = &*self;
         let sources: Vec<_> = self.edited_sources().collect();
-        let (mut edits, mut unbounded) = (Vec::new(), None);
+        let (mut edits, mut affects_all_tests) = (Vec::new(), None);
         let compared: Vec<_> = sources.par_iter().map(|path| (path, self.edit_of(path))).collect();
         for (path, edit) in compared {
             match edit {
                 Ok((edit, coverage)) => {
                     let line = |(line, what)| RunEverything::Line((*path).clone(), line, what);
-                    unbounded = unbounded.or(edit.unbounded.map(line));
+                    affects_all_tests = affects_all_tests.or(edit.affects_all_tests.map(line));
                     edits.push((edit, coverage));
                 }
-                Err(why) => unbounded = unbounded.or(Some(why)),
+                Err(why) => affects_all_tests = affects_all_tests.or(Some(why)),
             }
         }
 
@@ -123,12 +125,12 @@ impl Changes {
                 .filter_map(|line| coverage.reach(*line))
                 .for_each(|reach| *reaches.entry(reach).or_default() += 1);
         }
-        let mut rarities = HashMap::new();
+        let mut ranks = HashMap::new();
         for (reach, lines) in &reaches {
             let tests = map.tests_in(reach);
             for test in &tests {
-                let Rarity(rarest, Reverse(reached)) =
-                    rarities.entry(test.id.clone()).or_insert(Rarity(usize::MAX, Reverse(0)));
+                let Rank(rarest, Reverse(reached)) =
+                    ranks.entry(test.id.clone()).or_insert(Rank(usize::MAX, Reverse(0)));
                 (*rarest, *reached) = (tests.len().min(*rarest), *reached + lines);
             }
         }
@@ -136,16 +138,16 @@ impl Changes {
         let input = inventory::differing(&last_run.inputs, &now.inputs).next().cloned();
         let program = inventory::differing(&last_run.programs, &now.programs).next().cloned();
         let has_changed_lines = edits.iter().any(|(edit, _)| !edit.lines.is_empty());
-        let why = match (unbounded.or(input.map(RunEverything::File)), program) {
+        let why = match (affects_all_tests.or(input.map(RunEverything::File)), program) {
             _ if last_run.config != now.config => Some(RunEverything::Configuration),
             (Some(why), _) => Some(why),
             (None, Some(program)) if sources.is_empty() => Some(RunEverything::Program(program)),
-            (None, program) if rarities.is_empty() && (program.is_some() || has_changed_lines) => {
+            (None, program) if ranks.is_empty() && (program.is_some() || has_changed_lines) => {
                 Some(RunEverything::Unreached)
             }
             _ => None,
         };
-        self.rarities = rarities;
+        self.ranks = ranks;
         why.map_or(Ok(()), Err)
     }
 
@@ -172,12 +174,12 @@ impl Changes {
     }
 
     /// `None` unless the job is known to reach the edit.
-    pub(crate) fn rarity(&self, job: &Job) -> Option<Rarity> {
-        self.rarities.get(&map::id_of(job)).copied()
+    pub(crate) fn rank(&self, job: &Job) -> Option<Rank> {
+        self.ranks.get(&map::id_of(job)).copied()
     }
 
-    /// Whether the map says what the job reaches now. A test that failed then and passes now gets
-    /// further than it did.
+    /// Whether the job's recorded coverage is still valid. It is not if the test was edited, or if
+    /// it failed when it was recorded and passes now, since it may then reach more code.
     pub(crate) fn knows(&self, job: &Job, still_fails: impl FnOnce() -> bool) -> bool {
         let Some(test) = self.indices.get(&map::id_of(job)).map(|at| &self.map.tests[*at]) else {
             return false;
@@ -186,7 +188,7 @@ impl Changes {
             && (!test.has_failed || still_fails())
     }
 
-    /// Makes this run, which was complete, the one that later edits count from.
+    /// Stores this run as the last complete run, against which later edits are found.
     pub(crate) fn advance(&self) -> anyhow::Result<()> {
         let Changes { store, map, last_run, now, .. } = self;
         if now == last_run {

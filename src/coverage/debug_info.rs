@@ -25,7 +25,7 @@ pub(super) struct DebugInfo {
 /// An instruction that begins a statement. With optimisation, it may begin several.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Row {
-    /// Of the instruction in the ELF file.
+    /// The offset of the instruction in the ELF file.
     pub offset: u64,
     pub first_byte: u8,
     /// An index into `DebugInfo::files`.

@@ -6,14 +6,14 @@ use std::ops::Range;
 use similar::DiffOp;
 
 use super::outline::Part;
-use super::version::{Unplaced, Version};
+use super::version::{Unmapped, Version};
 
 #[derive(Default)]
 pub(super) struct Edit {
     /// A test that the edit can affect reaches one of these lines of the map.
     pub lines: BTreeSet<u32>,
     /// The first change that may affect any test: its line in the new source, and what it is.
-    pub unbounded: Option<(u32, &'static str)>,
+    pub affects_all_tests: Option<(u32, &'static str)>,
     /// The added or removed routines that this file does not call, each with the nearest code.
     pub uncalled: Vec<(String, Option<u32>)>,
     /// The words of the statements that changed.
@@ -31,7 +31,7 @@ impl Edit {
     /// `changes` lead from `old` to `new`.
     pub(super) fn between(old: &Version, mut new: Version, changes: &[DiffOp]) -> Edit {
         for change in changes.iter().filter(|change| !change.new_range().is_empty()) {
-            new.code[change.new_range().start] = same_place(old, &new, change);
+            new.code[change.new_range().start] = equivalent_line(old, &new, change);
         }
         let mut edit = Edit::default();
         let (mut references, mut first_reference) = ([HashSet::new(), HashSet::new()], None);
@@ -43,7 +43,7 @@ impl Edit {
                 Side { version: &new, lines: change.new_range(), is_removed: false },
             ];
             let only_moves_blocks = sides.iter().all(|side| {
-                side.lines.clone().all(|index| side.version.line(index).is_punctuation())
+                side.lines.clone().all(|index| side.version.line(index).is_block_delimiter())
             });
             for (side, references) in sides.iter().zip(&mut references) {
                 for index in side.lines.clone() {
@@ -55,11 +55,12 @@ impl Edit {
                             first_reference.get_or_insert(number);
                             Ok(())
                         }
-                        Part::Body(_) if line.is_punctuation() && !only_moves_blocks => Ok(()),
+                        Part::Body(_) if line.is_block_delimiter() && !only_moves_blocks => Ok(()),
                         _ => edit.add(side, index),
                     };
                     let number = if side.is_removed { number } else { line.number };
-                    edit.unbounded = edit.unbounded.or(added.err().map(|what| (number, what)));
+                    edit.affects_all_tests =
+                        edit.affects_all_tests.or(added.err().map(|what| (number, what)));
                 }
             }
         }
@@ -68,7 +69,7 @@ impl Edit {
         let [removed, added] = references;
         if !removed.is_subset(&added) && !added.is_subset(&removed) {
             let replaced = first_reference.map(|line| (line, "an import or a prototype"));
-            edit.unbounded = edit.unbounded.or(replaced);
+            edit.affects_all_tests = edit.affects_all_tests.or(replaced);
         }
         edit
     }
@@ -89,44 +90,46 @@ impl Edit {
             // Only the tests that took an arm notice that it is gone.
             self.lines.extend(following);
             return Ok(());
-        } else if line.is_punctuation() && following.is_some() {
+        } else if line.is_block_delimiter() && following.is_some() {
             // Moving the end of a block changes when the code on both sides of it runs.
             self.lines.extend(following.into_iter().chain(version.nearest_code(index)));
         }
-        match version.place(index, &mut self.lines) {
+        match version.map_line(index, &mut self.lines) {
             Ok(()) => Ok(()),
-            Err(Unplaced::Inlined) => Err("an inline routine"),
-            Err(Unplaced::Unknown) if lines.contains(&routine.lines.start) => {
+            Err(Unmapped::Inlined) => Err("an inline routine"),
+            Err(Unmapped::Unknown) if lines.contains(&routine.lines.start) => {
                 if index == routine.lines.start {
                     self.uncalled.push((routine.name.clone(), version.nearest_code(index)));
                 }
                 Ok(())
             }
-            Err(Unplaced::Unknown) => Err("a routine that the coverage map does not know"),
+            Err(Unmapped::Unknown) => Err("a routine that the coverage map does not know"),
         }
     }
 }
 
-/// The code in `old` that ran exactly when the first line that `change` adds now runs: the line
-/// that it replaces, or the one that it is put before.
-fn same_place(old: &Version, new: &Version, change: &DiffOp) -> Option<u32> {
+/// A line of the map that is reached by the same tests as the first line that `change` adds. It is
+/// the line that was replaced, or the one before which the new line was inserted.
+fn equivalent_line(old: &Version, new: &Version, change: &DiffOp) -> Option<u32> {
     let (added, start) = (new.line(change.new_range().start), change.old_range().start);
     let displaced = old.outline.lines.get(start)?;
     let is_same_routine = new.outline.routine_name(added) == old.outline.routine_name(displaced);
     let is_comparable = match (added.part, displaced.part) {
         (Part::Header(_), Part::Header(_)) => true,
         (Part::Body(_), Part::Body(_)) if added.is_arm() || displaced.is_arm() => {
-            // A new label takes its tests from any other arm, but an arm's statement does not.
+            // A new label may take over tests from any other arm, so an arm matches only if it
+            // replaces one with the same label.
             !change.old_range().is_empty() && added.label() == displaced.label()
         }
         (Part::Body(_), Part::Body(_)) => {
-            added.is_alternative() == displaced.is_alternative()
+            added.starts_with_else() == displaced.starts_with_else()
                 && !added.is_closing()
                 && !displaced.is_closing()
         }
         _ => false,
     };
-    let opens_block = |at: &usize| old.line(*at).is_punctuation() && !old.line(*at).is_closing();
+    let opens_block =
+        |at: &usize| old.line(*at).is_block_delimiter() && !old.line(*at).is_closing();
     let first = (start..old.code.len()).find(|at| old.code[*at].is_some() || !opens_block(at))?;
     old.code[first].filter(|_| is_same_routine && is_comparable && !old.line(first).is_closing())
 }

@@ -28,7 +28,8 @@ pub(super) struct Inventory {
 pub(super) struct FileState {
     /// Of its contents. It is also the name of their copy in the store.
     pub digest: String,
-    /// While this is the same, the file need not be read. `None` if it had only just changed.
+    /// A hash of the file's `Stamp`. While it is the same, the file need not be read again. `None`
+    /// if the file had changed too recently for its stamp to be trusted.
     stamp: Option<u64>,
 }
 

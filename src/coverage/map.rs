@@ -44,7 +44,8 @@ pub(super) struct RecordedTest {
     pub ran_compiler: bool,
 }
 
-/// A file and its test functions are separate jobs, so a job goes by its first result.
+/// The job's id in the map: that of its first result. The file's name would not do, since a file
+/// and its test functions are separate jobs.
 pub(super) fn id_of(job: &Job) -> TestId {
     job.ids().into_iter().next().unwrap_or_default()
 }
@@ -65,7 +66,7 @@ pub(super) fn fingerprint(case: &TestCase, helpers: &[PathBuf]) -> u64 {
 pub(super) enum Reach {
     /// Sorted indices into `Map::tests`.
     Tests(Vec<u32>),
-    /// So many did that it counts as reached by every test that ran the compiler.
+    /// So many tests reach the line that it counts as reached by every test that ran the compiler.
     All,
 }
 

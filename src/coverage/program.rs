@@ -71,7 +71,8 @@ impl Program {
             real_paths.iter().map(|path| sources.binary_search(path.as_ref()?).ok()).collect();
         rows.retain_mut(|row| {
             let source = indices[row.file as usize].inspect(|index| row.file = *index as u32);
-            // A trap that the program has of its own must reach the program.
+            // A breakpoint instruction that is already in the program gets no breakpoint, so that
+            // the program still receives its signal.
             source.is_some() && row.first_byte != Breakpoint::INSTRUCTION
         });
         if rows.is_empty() {

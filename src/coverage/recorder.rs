@@ -21,10 +21,11 @@ use crate::record::TestResult;
 use crate::stamp::Stamp;
 use crate::{pattern, text};
 
-/// Each hit stops the compiler for microseconds, and a test hits tens of thousands of lines. So a
-/// line counts as reached by all tests once one in this many has reached it, and stops no more.
+/// Each breakpoint hit pauses the compiler for microseconds, and a test hits tens of thousands. So
+/// once one test in this many has reached a line, the line counts as reached by all tests, and its
+/// breakpoint is disabled.
 const COMMON_SHARE: usize = 3;
-/// It takes this many tests to tell that.
+/// At least this many tests must reach a line before it counts as reached by all.
 const COMMON_TESTS: usize = 24;
 /// Until there have been this many hits, recording is quick enough, and every line is exact.
 const EXACT_HITS: usize = 200_000;
@@ -110,7 +111,7 @@ impl<'a> Recorder<'a> {
             let is_newer = |source: &&PathBuf| inventory::modified(source) > built;
             if let Some(source) = program.sources.iter().find(is_newer) {
                 bail!(
-                    "{} is newer than {}; rebuild the compiler, and record its coverage then",
+                    "{} is newer than {}; rebuild the compiler before you record coverage",
                     text::path(source),
                     text::path(&program.path)
                 );
@@ -137,8 +138,8 @@ impl<'a> Recorder<'a> {
                 && dunce::canonicalize(path).is_ok_and(|real| !program_paths.contains(&real))
         });
 
-        let built_in = programs.iter().flat_map(|(program, _)| &program.directories);
-        let tree = SourceTree::around(&named, built_in, self.suite, self.own_files);
+        let build_directories = programs.iter().flat_map(|(program, _)| &program.directories);
+        let tree = SourceTree::around(&named, build_directories, self.suite, self.own_files);
         let states = |paths| inventory::states(paths, &States::new());
         let mut recorded = Inventory {
             config: conditions.config.clone(),
@@ -146,7 +147,7 @@ impl<'a> Recorder<'a> {
             programs: states(program_paths),
             inputs: states(inputs),
         };
-        // What is newer than the compiler cannot be in it.
+        // A file that is newer than the compiler was not built into it.
         let built = recorded.built();
         let others = tree.other_text(self.suite);
         let others = others

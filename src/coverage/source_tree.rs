@@ -11,7 +11,8 @@ use walkdir::WalkDir;
 use crate::discover::Suite;
 use crate::{files, pattern};
 
-/// The files and directories that testtool writes or is configured by. No compiler is made of them.
+/// The files and directories that testtool writes or is configured by. They never count as sources
+/// of the compiler.
 pub(crate) struct OwnFiles(pub Vec<PathBuf>);
 
 impl OwnFiles {
@@ -33,20 +34,23 @@ enum Directory {
 }
 
 impl SourceTree {
-    /// `named` are the sources that the debug information names, and `built_in` the directories
-    /// in which they were compiled.
+    /// `named` are the sources that the debug information names, and `build_directories` are the
+    /// directories in which they were compiled.
     pub(super) fn around<'a>(
         named: &'a BTreeSet<PathBuf>,
-        built_in: impl Iterator<Item = &'a PathBuf>,
+        build_directories: impl Iterator<Item = &'a PathBuf>,
         suite: &Suite,
         own_files: &OwnFiles,
     ) -> SourceTree {
         const DEPTH: usize = 2;
         let compiled: BTreeSet<_> = named.iter().map(|file| files::directory_of(file)).collect();
-        let built_in = built_in.filter_map(|directory| dunce::canonicalize(directory).ok());
+        let build_directories =
+            build_directories.filter_map(|directory| dunce::canonicalize(directory).ok());
         let holds_sources = |top: &PathBuf| compiled.iter().any(|below| below.starts_with(top));
-        let tops: BTreeSet<_> =
-            built_in.filter(holds_sources).chain(compiled.iter().map(PathBuf::from)).collect();
+        let tops: BTreeSet<_> = build_directories
+            .filter(holds_sources)
+            .chain(compiled.iter().map(PathBuf::from))
+            .collect();
 
         let mut tree = BTreeMap::new();
         for top in tops {
@@ -86,7 +90,8 @@ impl SourceTree {
 }
 
 fn sources_in(directory: &Path, kind: Directory) -> impl Iterator<Item = PathBuf> {
-    // One of these that is part of the compiler is named by the debug information.
+    // The debug information names every compilation unit of the compiler, so files with these
+    // extensions count only in a `Compiled` directory.
     let unit = pattern!(r"(?i)\.(pas|pp|lpr|c|cc|cpp|cxx|s|asm)$");
     let other = pattern!(
         r"(?ix) \.(inc|h|hh|hpp|hxx|inl|def|rs|go|y|yy|l|msg|dat|td|tbl|mk)$

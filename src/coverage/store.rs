@@ -23,7 +23,8 @@ impl Store {
         self.load(MAP)
     }
 
-    /// The map itself counts as a complete run.
+    /// The compiler's files at the last complete run. If there has been none since the map was
+    /// recorded, they are those of the map.
     pub(super) fn last_run(&self, map: &Map) -> Inventory {
         self.load(LAST_RUN).unwrap_or_else(|| map.recorded.clone())
     }

@@ -23,12 +23,13 @@ impl Trace {
         Trace { programs, hits, files_read, is_disturbed, has_skipped_leak_check }
     }
 
-    /// The command to run under this trace. LeakSanitizer would end it, since that needs ptrace too.
+    /// The command with LeakSanitizer turned off. That needs ptrace too, so it would abort a traced
+    /// process.
     pub(crate) fn adapt(command: &Command) -> Command {
         command.clone().env("LSAN_OPTIONS", "detect_leaks=0")
     }
 
-    /// Those with debug information that have run.
+    /// The programs with debug information that have run.
     pub(crate) fn programs(&self) -> impl Iterator<Item = &Path> {
         self.hits.iter().map(|(program, _)| program.path.as_path())
     }

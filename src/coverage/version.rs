@@ -14,8 +14,8 @@ pub(super) struct Version<'a> {
     pub code: Vec<Option<u32>>,
 }
 
-/// Why no line of the map stands for a line.
-pub(super) enum Unplaced {
+/// Why a source line cannot be matched to a line of the coverage map.
+pub(super) enum Unmapped {
     /// Its code is credited to callers that may be in any file.
     Inlined,
     /// Its routine has no code in the map, and its file does not call it.
@@ -56,20 +56,21 @@ impl<'a> Version<'a> {
         &self.outline.lines[index]
     }
 
-    /// Adds lines of the map to `found`. A test that line `index` can affect reaches one of them.
-    pub(super) fn place(&self, index: usize, found: &mut BTreeSet<u32>) -> Result<(), Unplaced> {
-        self.place_once(index, found, &mut Vec::new())
+    /// Adds lines of the map to `found`, such that every test that line `index` can affect reaches
+    /// at least one of them.
+    pub(super) fn map_line(&self, index: usize, found: &mut BTreeSet<u32>) -> Result<(), Unmapped> {
+        self.map_line_once(index, found, &mut Vec::new())
     }
 
     /// `callers_seen` are the routines whose callers are already being placed.
-    fn place_once(
+    fn map_line_once(
         &self,
         index: usize,
         found: &mut BTreeSet<u32>,
         callers_seen: &mut Vec<usize>,
-    ) -> Result<(), Unplaced> {
+    ) -> Result<(), Unmapped> {
         let line = self.line(index);
-        let routine = line.part.routine().ok_or(Unplaced::Unknown)?;
+        let routine = line.part.routine().ok_or(Unmapped::Unknown)?;
         let Routine { name, is_inlined, is_nested, lines: extent } =
             &self.outline.routines[routine];
         let is_own = |at: &usize| self.line(*at).part.routine() == Some(routine);
@@ -81,7 +82,7 @@ impl<'a> Version<'a> {
                 .collect()
         };
         if *is_inlined && !is_nested && entry.is_some() {
-            return Err(Unplaced::Inlined);
+            return Err(Unmapped::Inlined);
         }
         let uses = match (line.part, entry.filter(|_| !is_inlined)) {
             (Part::Variables(_), Some(_)) if line.words().eq(["var"]) => return Ok(()),
@@ -95,21 +96,21 @@ impl<'a> Version<'a> {
             }
         };
         if uses.is_empty() {
-            let own = self.code[index].or_else(|| self.passed_before(index));
-            found.insert(own.or(entry).ok_or(Unplaced::Unknown)?);
+            let own = self.code[index].or_else(|| self.dominating_line(index));
+            found.insert(own.or(entry).ok_or(Unmapped::Unknown)?);
         }
-        uses.into_iter().try_for_each(|at| self.place_once(at, found, callers_seen))
+        uses.into_iter().try_for_each(|at| self.map_line_once(at, found, callers_seen))
     }
 
     /// The nearest code that runs on every path to a statement: an earlier statement of its block,
-    /// or the head of a block around it. Indentation tells the blocks.
-    fn passed_before(&self, index: usize) -> Option<u32> {
+    /// or the head of a block around it. Blocks are recognised by their indentation.
+    fn dominating_line(&self, index: usize) -> Option<u32> {
         let Line { part: body @ Part::Body(_), mut indent, .. } = *self.line(index) else {
             return None;
         };
         for at in (0..index).rev().take_while(|at| self.line(*at).part == body) {
             let line = self.line(at);
-            let is_other_branch = line.is_alternative() || line.is_closing() || line.is_arm();
+            let is_other_branch = line.starts_with_else() || line.is_closing() || line.is_arm();
             if line.indent > indent || (line.indent == indent && is_other_branch) {
                 continue;
             }
@@ -117,7 +118,8 @@ impl<'a> Version<'a> {
                 return self.code[at];
             }
             indent = line.indent;
-            // An arm's label has no code, and the tests that take the arm reach its first statement.
+            // An arm's label has no code, and the tests that take the arm reach its first
+            // statement.
             if line.is_arm()
                 && let Some(first) = (at..index).find_map(|at| self.code[at])
             {

@@ -6,7 +6,7 @@ use crate::model::Phase;
 use crate::record::TestResult;
 use crate::toolchain::runtime;
 
-/// A diff of the two sides, leaving out lines that either side does not repeat.
+/// A diff of the two sides. It ignores lines that vary between the runs of one side.
 pub(super) fn diff(samples: &Samples) -> Option<String> {
     let aspects: [fn(&TestResult) -> String; 3] = [exit_status, diagnostics, output];
     let (mut old, mut new) = (String::new(), String::new());
@@ -14,7 +14,7 @@ pub(super) fn diff(samples: &Samples) -> Option<String> {
         let runs =
             |side: &[&TestResult]| side.iter().map(|result| aspect(result)).collect::<Vec<_>>();
         let (old_runs, new_runs) = (runs(&samples.old), runs(&samples.new));
-        // When even the number of lines varies, this aspect says nothing.
+        // If even the number of lines varies between runs, this aspect is not compared.
         let (Some(old_noise), Some(new_noise)) = (noise(&old_runs), noise(&new_runs)) else {
             continue;
         };
@@ -50,7 +50,7 @@ fn exit_status(result: &TestResult) -> String {
 }
 
 fn diagnostics(result: &TestResult) -> String {
-    // A crash leaves no diagnostics, but another crash is another change.
+    // A crash leaves no diagnostics, so its message is compared instead.
     match result.phase {
         Phase::CompileCrash => format!("{}\n", result.cause),
         _ => result.diagnostics.load().into(),

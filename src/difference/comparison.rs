@@ -13,9 +13,9 @@ pub(crate) struct Comparison {
     pub new: Record,
     /// Sorted by id.
     pub differences: Vec<Difference>,
-    /// Tests whose compile time moved, and did so again when they were rerun.
+    /// Tests whose compile time differs between the sides, also in reruns.
     pub time_outliers: Vec<Outlier>,
-    /// Both sides ran here, taking turns.
+    /// Both sides ran in this comparison, interleaved test by test, so their times are comparable.
     pub side_by_side: bool,
 }
 
@@ -42,7 +42,7 @@ impl Comparison {
     }
 
     /// The comparison as a run in which only the differences that count are failures.
-    pub(crate) fn as_gate(&self, strict: bool) -> Record {
+    pub(crate) fn as_record(&self, strict: bool) -> Record {
         let gated = self.results().map(|result| match self.difference_of(&result.id) {
             Some(difference) if difference.fails(strict) => TestResult {
                 verdict: Verdict::Fail,
@@ -51,7 +51,7 @@ impl Comparison {
                 signature: match difference.kind {
                     Kind::Regressed if result.verdict == Verdict::Fail => result.signature().into(),
                     Kind::Regressed => "fails only sometimes".into(),
-                    kind if difference.fails_alone || kind == Kind::Unjudged => {
+                    kind if difference.fails_without_old_verdict || kind == Kind::Unjudged => {
                         format!("[{kind}] {}", result.signature())
                     }
                     kind => format!("[{kind}]"),

@@ -15,14 +15,15 @@ pub(crate) struct Difference {
     pub kind: Kind,
     pub summary: String,
     pub details: SpillableText,
-    /// The new side fails it, and the old side has no verdict to set against that.
-    pub fails_alone: bool,
+    /// The test fails on the new side, and is missing or skipped on the old side.
+    #[serde(rename = "fails_alone")]
+    pub fails_without_old_verdict: bool,
 }
 
 impl Difference {
     /// Whether it makes the comparison exit 1.
     pub(crate) fn fails(&self, strict: bool) -> bool {
-        self.fails_alone
+        self.fails_without_old_verdict
             || matches!(self.kind, Kind::Regressed | Kind::Unjudged)
             || (strict && matches!(self.kind, Kind::Changed | Kind::OnlyOld | Kind::Skipped))
     }
@@ -51,7 +52,7 @@ impl fmt::Display for Kind {
     }
 }
 
-/// Whether the compiler gets the test right, whatever `%XFAIL` makes of that.
+/// Whether the test passed, or would have passed without `%XFAIL`.
 fn works(result: &TestResult) -> bool {
     result.verdict == Verdict::Pass || result.phase == Phase::UnexpectedPass
 }
@@ -87,7 +88,7 @@ pub(crate) fn difference(samples: &Samples) -> Option<Difference> {
                 _ if is_inconsistent(&samples.new)
                     && !is_inconsistent(&samples.old)
                     && works(old)
-                    && !are_one_program(samples) =>
+                    && !binaries_are_identical(samples) =>
                 {
                     let failure = samples.new.iter().find(|result| !works(result)).unwrap_or(new);
                     let failures =
@@ -126,11 +127,12 @@ pub(crate) fn difference(samples: &Samples) -> Option<Difference> {
     let failure = samples.new.first().filter(|new| new.verdict == Verdict::Fail);
     let failure = failure.filter(|_| matches!(kind, Kind::OnlyNew | Kind::Unskipped));
     let details = failure.map_or(details, |failure| failure.notes()).into();
-    Some(Difference { id, kind, summary, details, fails_alone: failure.is_some() })
+    Some(Difference { id, kind, summary, details, fails_without_old_verdict: failure.is_some() })
 }
 
-/// Both compilers built the same bytes, so chance alone can tell the two sides apart.
-fn are_one_program(samples: &Samples) -> bool {
+/// Whether both compilers built the same bytes. Any difference in the program's behaviour is then
+/// not caused by the compiler.
+fn binaries_are_identical(samples: &Samples) -> bool {
     let mut binaries = samples.old.iter().chain(&samples.new).map(|result| result.binary.as_ref());
     binaries.next().flatten().is_some_and(|first| binaries.all(|other| other == Some(first)))
 }
@@ -145,7 +147,7 @@ pub(crate) fn reruns_needed(samples: &Samples) -> usize {
     match difference(samples).map(|difference| difference.kind) {
         Some(Kind::Regressed | Kind::Fixed | Kind::Changed) => match () {
             () if decided_by_build(old) || decided_by_build(new) => 1,
-            () if are_one_program(samples) => 8,
+            () if binaries_are_identical(samples) => 8,
             () => 3,
         },
         _ => 0,

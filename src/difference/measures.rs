@@ -11,7 +11,7 @@ const OUTLIERS_SHOWN: usize = 5;
 pub(crate) struct Ratio {
     pub value: f64,
     /// It lies beyond what chance and the machine's load explain.
-    pub is_real: bool,
+    pub is_significant: bool,
 }
 
 #[derive(Debug, Default)]
@@ -51,8 +51,10 @@ impl Measures {
             Some(total(|size| size.new) / total(|size| size.old)).filter(|ratio| ratio.is_finite());
         sizes.retain(|size| size.old != size.new);
         measures.size_outliers = Outlier::largest(sizes, OUTLIERS_SHOWN);
-        measures.time = ratio(&time_logs)
-            .map(|ratio| Ratio { is_real: ratio.is_real && !measures.timed_apart, ..ratio });
+        measures.time = ratio(&time_logs).map(|ratio| Ratio {
+            is_significant: ratio.is_significant && !measures.timed_apart,
+            ..ratio
+        });
         measures.time_outliers = Outlier::largest(comparison.time_outliers.clone(), OUTLIERS_SHOWN);
         measures
     }
@@ -65,7 +67,7 @@ fn ratio(logs: &[f64]) -> Option<Ratio> {
     let variance = logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0);
     let noise = (4.0 * (variance / count).sqrt()).max(1.05_f64.ln());
     (!logs.is_empty())
-        .then(|| Ratio { value: mean.exp(), is_real: logs.len() >= 8 && mean.abs() > noise })
+        .then(|| Ratio { value: mean.exp(), is_significant: logs.len() >= 8 && mean.abs() > noise })
 }
 
 #[cfg(test)]
@@ -74,12 +76,14 @@ mod tests {
 
     #[test]
     fn a_ratio_is_real_only_beyond_its_noise() {
-        let is_real = |ratios: &[f64], times| {
-            ratio(&ratios.repeat(times).iter().map(|r| r.ln()).collect::<Vec<_>>()).unwrap().is_real
+        let is_significant = |ratios: &[f64], times| {
+            ratio(&ratios.repeat(times).iter().map(|r| r.ln()).collect::<Vec<_>>())
+                .unwrap()
+                .is_significant
         };
-        assert!(is_real(&[1.2, 1.3], 10));
-        assert!(!is_real(&[0.6, 2.4], 10));
-        assert!(!is_real(&[1.02], 1000));
-        assert!(!is_real(&[3.0], 2));
+        assert!(is_significant(&[1.2, 1.3], 10));
+        assert!(!is_significant(&[0.6, 2.4], 10));
+        assert!(!is_significant(&[1.02], 1000));
+        assert!(!is_significant(&[3.0], 2));
     }
 }

@@ -1,4 +1,4 @@
-//! Tests whose size or compile time moved between two sides.
+//! Tests whose size or compile time differs between the two sides.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ impl Outlier {
     }
 }
 
-/// Only where both compilers got equally far.
+/// The two compile times, if both sides have one and ended in the same phase.
 pub(super) fn times(old: &TestResult, new: &TestResult) -> Option<(f64, f64)> {
     let times = old.compile_ms.zip(new.compile_ms).filter(|(a, b)| *a > 0.0 && *b > 0.0);
     times.filter(|_| old.phase == new.phase)

@@ -18,7 +18,7 @@ use crate::model::{ExpectedText, Language, TestCase};
 pub(crate) struct Discovery {
     /// Sorted by id.
     pub cases: Vec<Arc<TestCase>>,
-    /// Every file that was listed, with its id, sorted by those.
+    /// Every file that was listed, with its id, sorted by id.
     pub files: Vec<(String, PathBuf)>,
     pub warnings: Vec<String>,
 }
@@ -73,7 +73,8 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
         let mut case = read(source, &own)?;
         let is_test = |other: &SourceFile| read(*other, &Snapshots::default()).is_some();
         let has_snapshot = own.paths().next().is_some() || expects_snapshot(&case);
-        let rival = has_snapshot.then(|| namesakes(&sources, source).find(is_test)).flatten();
+        let rival =
+            has_snapshot.then(|| sources_with_same_stem(&sources, source).find(is_test)).flatten();
         if rival.is_some() && !is_test(&source) {
             return None;
         }
@@ -101,8 +102,8 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
         }
     }
 
-    // A directory that cannot be read may hold failing tests, and an orphan is an unchecked
-    // expectation, so each is a failing test itself.
+    // An unreadable directory may hold failing tests, and a snapshot without a test is never
+    // checked, so each is reported as a failing test.
     let orphans = snapshots.into_orphans(sources.iter().map(|source| source.path)).into_iter();
     let orphans = orphans.filter(|path| !suite.is_helper_by_rule(&suite.id_of(path)));
     let mut orphans: Vec<_> = orphans.collect();
@@ -137,7 +138,7 @@ fn expects_snapshot(case: &TestCase) -> bool {
 }
 
 /// The other sources that differ from this one only in their extension. `sources` is sorted by id.
-fn namesakes<'a>(
+fn sources_with_same_stem<'a>(
     sources: &[SourceFile<'a>],
     of: SourceFile,
 ) -> impl Iterator<Item = SourceFile<'a>> {

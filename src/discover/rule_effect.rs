@@ -34,7 +34,7 @@ impl RuleEffect {
         let mut normalize: Vec<_> = table.iter().flat_map(|table| &table.normalize).collect();
         effect.output.merges_stderr = table.is_some_and(|table| table.merge_stderr);
         for rule in rules {
-            header::overrule(&mut effect.flags, &rule.flags.0);
+            header::override_flags(&mut effect.flags, &rule.flags.0);
             expected = rule.expected_output.as_ref().or(expected);
             normalize.extend(&rule.normalize);
             effect.output.merges_stderr = rule.merge_stderr.unwrap_or(effect.output.merges_stderr);
@@ -54,10 +54,13 @@ impl RuleEffect {
 
 impl Paths<'_> {
     fn fill(&self, template: &Template) -> std::ffi::OsString {
-        template.fill(|hole| hole.of_source(self.source, self.project_root).unwrap_or_default())
+        template.fill(|placeholder| {
+            placeholder.of_source(self.source, self.project_root).unwrap_or_default()
+        })
     }
 
-    /// A path stays within its word, whatever spaces or quotes it has.
+    /// Fills in a flag's placeholders. In options and arguments each word is quoted, so that a path
+    /// with spaces or quotes stays one argument.
     fn fill_flag(&self, flag: &mut Flag) {
         let fill = |written: &[u8]| {
             self.fill(&Template::lenient(&written.to_str_lossy())).into_encoded_bytes()

@@ -1,4 +1,4 @@
-//! Applies the `[[rule]]` tables of `testtool.toml` to the files of a suite.
+//! Checks that every `[[rule]]` table of `testtool.toml` matches a file of the suite.
 
 use std::path::Path;
 
@@ -9,13 +9,13 @@ use crate::{files, text};
 
 /// A rule that matches nothing, as after a rename, would leave its flags unchecked.
 pub(crate) fn check_rules(suite: &Suite, discovery: &Discovery) -> anyhow::Result<()> {
-    let mut idle: Vec<_> = suite.rules.iter().filter(|_| suite.rules_must_match).collect();
-    idle.retain(|rule| !applies_to_any(suite, rule, &discovery.files));
-    if !idle.is_empty() && !suite.paths.is_empty() {
+    let mut unmatched: Vec<_> = suite.rules.iter().filter(|_| suite.rules_must_match).collect();
+    unmatched.retain(|rule| !applies_to_any(suite, rule, &discovery.files));
+    if !unmatched.is_empty() && !suite.paths.is_empty() {
         let everything = suite.list_files();
-        idle.retain(|rule| !applies_to_any(suite, rule, &everything));
+        unmatched.retain(|rule| !applies_to_any(suite, rule, &everything));
     }
-    let Some(rule) = idle.first() else { return Ok(()) };
+    let Some(rule) = unmatched.first() else { return Ok(()) };
     anyhow::bail!(
         "testtool.toml: the rule with match = \"{}\" matches no source file in {}; \
              correct its glob (a whole directory is `name/**`) or remove it",

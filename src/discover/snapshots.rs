@@ -22,7 +22,7 @@ pub(super) struct Snapshots {
     pub stdout: Option<PathBuf>,
     pub stderr: Option<PathBuf>,
     pub errors: Option<PathBuf>,
-    /// Those that only `expected_output` makes a test read.
+    /// Files with one of `FOREIGN_EXTENSIONS`. A test reads them only if `expected_output` says so.
     pub foreign: Vec<PathBuf>,
 }
 
@@ -55,7 +55,8 @@ impl SnapshotIndex {
         found.flatten().cloned().unwrap_or_default()
     }
 
-    /// The files that are named after a source, and that it does not read by their name alone.
+    /// The files named after `source` that are not read automatically, such as `a.expected` or
+    /// `a.c.stdout` for `a.c`.
     pub(crate) fn needing_configuration(&self, source: &Path) -> impl Iterator<Item = &PathBuf> {
         let with_extension = self
             .0
@@ -98,7 +99,7 @@ pub(super) fn unread(file: &Path, source: &Path) -> HeaderDiagnostic {
         format!(
             "nothing reads {}; set expected_output = \"{start}.{extension}\" in testtool.toml, as {} shows, or add \".{extension}\" to ignore_markers if it is data",
             name(file),
-            header::RECIPES
+            header::EXISTING_SUITES_PAGE
         )
     };
     HeaderDiagnostic::error(1, message)

@@ -13,7 +13,7 @@ use crate::stamp::Stamp;
 use crate::{files, limits};
 
 /// A digest of the helpers and data files, which is the same on every machine.
-pub(crate) fn digest_of_support(suite: &Suite, cases: &[&TestCase]) -> String {
+pub(crate) fn digest_of_support_files(suite: &Suite, cases: &[&TestCase]) -> String {
     let tests: HashSet<_> = cases.iter().map(|case| &case.path).collect();
     let named: Vec<_> = cases.iter().flat_map(|case| case.named_files()).collect();
     let mut listed = suite.list_files();
@@ -36,9 +36,10 @@ fn contents_digest(path: &Path) -> Option<u64> {
 /// How the files of a run looked when it began.
 pub(crate) struct SourceStamps {
     stamps: Vec<(PathBuf, Option<Stamp>)>,
-    /// A program may write an include file anew, so those are compared by contents.
+    /// Digests of include files and other support files. A test program may rewrite one unchanged,
+    /// so they are compared by contents.
     contents: HashMap<PathBuf, Option<u64>>,
-    /// The id of each selected test, by the files that only it reads.
+    /// Maps the source and the named files of each selected test to that test's id.
     owners: HashMap<PathBuf, String>,
 }
 

@@ -19,14 +19,15 @@ const SUPPORT_EXTENSIONS: [&str; 7] = ["inc", "h", "hh", "hpp", "p", "def", "mod
 pub(crate) struct Suite {
     pub root: PathBuf,
     pub project_root: PathBuf,
-    /// `None` for testtool's own.
+    /// `None` for testtool's own dialect.
     pub dialect: Option<Box<dyn Dialect>>,
     pub languages: Vec<Arc<Language>>,
     pub rules: Vec<Rule>,
     /// The tables of `testtool.toml`, by toolchain.
     pub tables: BTreeMap<String, ToolchainConfig>,
     pub config_directory: PathBuf,
-    /// False when the tests are not those that the rules were written for.
+    /// Whether a rule that matches no file is an error. False for a test directory other than the
+    /// configured one.
     pub rules_must_match: bool,
     pub vocabulary: Vocabulary,
     /// Only the tests at or below these paths. Empty for all.
@@ -60,7 +61,8 @@ pub(crate) trait Dialect: Send + Sync {
 #[derive(Default)]
 pub(super) struct Siblings {
     pub snapshots: Snapshots,
-    /// Its directory is a package, so it is part of that unless it is marked as a test.
+    /// The source is in a package's directory, so it belongs to the package unless it is marked as
+    /// a test.
     pub in_package: bool,
 }
 
@@ -183,7 +185,7 @@ impl Suite {
         let source = self.source(&id, directory, language);
         let read = test_files.iter().map(|file| {
             let name = text::path(file.file_name().unwrap_or_default().as_ref());
-            files::read_edited(file, limits::SOURCE).map(|contents| (name, contents))
+            files::read_text(file, limits::SOURCE).map(|contents| (name, contents))
         });
         let (parsed, digest) = match read.collect::<Result<Vec<_>, _>>() {
             Ok(files) => {

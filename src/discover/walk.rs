@@ -8,7 +8,7 @@ use crate::{files, scratch, text};
 
 #[derive(Default)]
 pub(super) struct Found {
-    /// With their ids, sorted by those.
+    /// Each file with its id, sorted by id.
     pub files: Vec<(String, PathBuf)>,
     pub unreadable: Vec<(PathBuf, String)>,
     pub warnings: Vec<String>,
@@ -89,8 +89,8 @@ fn belongs_to_a_tool(path: &Path) -> bool {
     matches!(name, b".tmp" | b".testtool" | b".git" | [b'.', b'#' | b'_', ..])
 }
 
-/// A run's or a reproduction's directory. The directory that it is in may hold the user's tests
-/// too.
+/// Whether testtool made this directory for a run or for `repro`. Only it is skipped, because its
+/// parent in `bases` may also hold the user's tests.
 fn is_ours(directory: &Path, bases: &[PathBuf]) -> bool {
     let has_script = || ["repro.sh", "repro.cmd"].iter().any(|name| directory.join(name).exists());
     bases.iter().any(|base| directory.parent() == Some(base))

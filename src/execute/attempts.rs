@@ -15,7 +15,7 @@ pub(crate) fn execute(
     let (retries, repeat) =
         (executor.settings.retries.unwrap_or(0), executor.settings.repeat.unwrap_or(1));
     let mut results = match (executor.coverage, executor.cache.filter(|_| repeat <= 1)) {
-        (Some(recorder), _) => traced::run_recorded(executor, recorder, job, workspace)?,
+        (Some(recorder), _) => traced::run_with_coverage(executor, recorder, job, workspace)?,
         (None, cache) => {
             run_once(executor, job, workspace, cache.map_or(Mode::Plain, Mode::Cached))?
         }
@@ -24,17 +24,17 @@ pub(crate) fn execute(
         return repeated(executor, job, workspace, results);
     }
     for attempt in 2..=retries.saturating_add(1) {
-        if !results.iter().any(may_change) {
+        if !results.iter().any(is_retryable) {
             break;
         }
-        // What is known so far survives an interruption.
+        // If the retry is interrupted, the results of the earlier attempts are kept.
         let Ok(again) = run_once(executor, job, workspace, Mode::Plain) else { break };
         for mut retry in again
             .into_iter()
             .filter(|retry| matches!(retry.verdict, Verdict::Pass | Verdict::Xfail))
         {
             let Some(first) =
-                results.iter_mut().find(|first| first.id == retry.id && may_change(first))
+                results.iter_mut().find(|first| first.id == retry.id && is_retryable(first))
             else {
                 continue;
             };
@@ -80,11 +80,11 @@ fn repeated(
     Ok(marked.collect())
 }
 
-fn may_change(result: &TestResult) -> bool {
+fn is_retryable(result: &TestResult) -> bool {
     result.verdict == Verdict::Fail && result.phase != Phase::Header
 }
 
-/// The later attempt's result, from the time of the first.
+/// Replaces the result with that of a later attempt, but keeps the first attempt's start time.
 fn replace(first: &mut TestResult, later: TestResult) {
     let (started, start_ms) = (std::mem::take(&mut first.started), first.start_ms);
     let duration_ms = later.start_ms + later.duration_ms - start_ms;

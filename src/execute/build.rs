@@ -42,7 +42,7 @@ pub(super) fn build(
         );
         let goes_on = match role {
             Role::Compile if test.spec.goal.wants_rejection() => is_rejected,
-            Role::Pass if test.spec.goal.wants_rejection() => is_rejected || accepted,
+            Role::FeedbackCompile if test.spec.goal.wants_rejection() => is_rejected || accepted,
             _ => accepted,
         };
         built.in_precompile = *role == Role::Precompile;

@@ -14,7 +14,7 @@ use crate::process::ExitStatus;
 use crate::record::TestResult;
 use crate::{files, limits, text};
 
-/// Makes output printable, and takes from it what differs between machines and runs.
+/// Makes output printable, and removes the directory names that differ between machines and runs.
 pub(super) struct Shortener<'a> {
     pub work: Option<&'a Path>,
     pub root: &'a Path,
@@ -54,7 +54,7 @@ pub(super) fn results(
         file: case.id.clone(),
         flags: case.spec.as_ref().map(Spec::tags).unwrap_or_default(),
         commands: text::printable(log.commands.trim_ascii_end()).into(),
-        cut_short: case.spec.as_ref().is_some_and(|spec| spec.cut_short),
+        is_partial: case.spec.as_ref().is_some_and(|spec| spec.is_partial),
         reused: log.reused,
         source_digest: case.digest,
         ..TestResult::default()

@@ -13,20 +13,21 @@ use crate::{files, scratch, text};
 /// Invalid in any language that testtool is likely to meet, also for a preprocessor.
 const NONSENSE: &str = "#error This is not a program.\n)( ][ }{ @@ \\ \"\n";
 
-/// For a test that only has to build, and whose compiler exited 0.
+/// Fails a build-only test whose compiler exited 0, if nothing shows that it compiled the source.
 pub(super) fn missing_evidence_of_build(test: &Planned) -> Result<Option<Outcome>, Cancelled> {
     let reason = match test.plan.products.first() {
             Some(_) if test.product().is_some_and(|file| file.metadata().is_ok_and(|m| m.len() > 0)) => None,
             Some(expected) => Some(Reason::NoProduct(text::path(expected.file_name().unwrap_or_default().as_ref()))),
             None if rejects_nonsense(test, )? => None,
             None => Some(Reason::Other(
-                "the compiler's success shows nothing: it makes no {exe}, and it also accepts a file of nonsense".into(),
+                "cannot tell whether the test compiled: the command makes no {exe}, and it also exits 0 for an invalid source".into(),
             )),
         };
     Ok(reason.map(|reason| Outcome::fail(Phase::Compile, 0, reason)))
 }
 
-/// A command that only checks a source leaves no file. Its success is evidence if it can fail.
+/// A command that only checks a source leaves no file. Its success counts only if it also rejects
+/// an invalid source.
 fn rejects_nonsense(test: &Planned) -> Result<bool, Cancelled> {
     let case = &test.job.case;
     let answer = test
@@ -57,7 +58,8 @@ fn compile_nonsense(test: &Planned) -> Option<BuildReport> {
     Some(build::build(&planned, planned.plan.phases().0, None).ok()?.report)
 }
 
-/// Turns the failures that are not about this test into ones that nothing can excuse.
+/// Marks failures that a full disk or an option of the run caused as unjudged, so that neither
+/// `%XFAIL` nor a baseline hides them.
 pub(super) fn mark_unjudged(test: &Planned, subtests: &mut [Subtest]) -> Result<(), Cancelled> {
     let is_refusal =
         |subtest: &Subtest| matches!(subtest.outcome.reasons.first(), Some(Reason::Refused(_)));
@@ -74,7 +76,8 @@ pub(super) fn mark_unjudged(test: &Planned, subtests: &mut [Subtest]) -> Result<
             Some(Reason::Refused(why)) if run_is_at_fault => {
                 outcome.reasons[0] = Reason::RefusedRunOption(std::mem::take(why));
             }
-            // An error without a position that another source gets too is about the options.
+            // If an unrelated source gets the same error without a position, the run's options
+            // caused it.
             Some(Reason::Rejected(error) | Reason::UnnamedError(error))
                 if error.line.is_none()
                     && test.toolchain.tool().has_run_options(test.job)
@@ -89,7 +92,8 @@ pub(super) fn mark_unjudged(test: &Planned, subtests: &mut [Subtest]) -> Result<
     Ok(())
 }
 
-/// A compiler's message need not name the option that it refuses, so this compiles again.
+/// Whether the compiler still refuses its options when the test's own are left out. It compiles
+/// again, since the message need not name the refused option.
 fn is_refused_without_own_options(test: &Planned) -> Result<bool, Cancelled> {
     if test.spec.options.is_empty() {
         return Ok(true);

@@ -39,7 +39,8 @@ pub(crate) struct Executor<'a> {
     pub link_trials: LinkTrials,
     /// The patterns of `normalize`, by their text.
     pub patterns: Memo<String, Result<Pattern, regex::Error>>,
-    /// By toolchain, and whether the test is a directory.
+    /// Whether the compiler rejects an invalid source. The key is the toolchain, and whether the
+    /// test is a directory.
     pub rejects_nonsense: Memo<(Vec<String>, bool), Option<bool>>,
 }
 

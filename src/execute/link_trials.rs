@@ -1,12 +1,12 @@
-//! Remembers for which options the link may be left to a step of its own.
+//! Remembers with which compiler options testtool may run the linker as a separate step.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use crate::digest::Digest;
 
-/// Whether a compiler's own link gives the same bytes as the one that it leaves to us. Without
-/// this trial, a compiler that cannot call its linker would pass every test.
+/// Whether the program is the same when the compiler links it and when testtool runs the linker
+/// separately. Without this check, a compiler that cannot call its linker would pass every test.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Trial {
     Untried,

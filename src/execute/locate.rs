@@ -35,8 +35,9 @@ pub(super) fn exit_line(source: &[u8], language: &Language, code: i32) -> Option
     lines.next().filter(|_| lines.next().is_none())
 }
 
-/// Empty where the cause itself will do. A crash goes by its internal error or its top frame, and a
-/// wrong exit code by its directory, since each test numbers its own checks.
+/// The text by which failures are grouped, or empty to group them by their cause. Crashes are
+/// grouped by internal error or top stack frame. Wrong exit codes are grouped by directory, since
+/// each test numbers its own checks.
 pub(super) fn signature(
     result: &TestResult,
     reason: Option<&Reason>,

@@ -4,7 +4,7 @@ use crate::model::Built;
 use crate::process::Command;
 use crate::record::Reuse;
 
-/// What happened on the way, for the record.
+/// The commands, build and output of one job.
 #[derive(Default)]
 pub(super) struct ExecutionLog {
     pub commands: Vec<u8>,

@@ -1,6 +1,5 @@
 //! Takes one job through its plan: runs the commands, gathers the facts, and has them judged.
 
-mod accents;
 mod attempts;
 mod blessings;
 mod build;
@@ -13,6 +12,7 @@ mod log;
 mod normalise;
 mod once;
 mod output;
+mod path_encoding;
 mod placement;
 mod planned;
 mod reuse;

@@ -1,4 +1,4 @@
-//! Takes from checked output what differs between machines, checkouts and runs.
+//! Normalises output before it is checked, removing what differs between machines and runs.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read, Write};
@@ -8,12 +8,12 @@ use bstr::ByteSlice;
 
 use super::Planned;
 use crate::config::{Normalize, Pattern, Placeholder};
-use crate::judge::OwnName;
+use crate::judge::SourceNameMask;
 use crate::model::{Normalizer, single_spaced};
 use crate::process::Capture;
 use crate::{limits, text};
 
-/// The directories that differ from one run or checkout to the next, each with what stands for it.
+/// The directories that differ from one run or checkout to the next, each with its placeholder.
 fn directory_names<'a>(test: &'a Planned) -> Vec<(&'a [u8], &'static str)> {
     let suite = test.executor.suite;
     let outside =
@@ -24,11 +24,14 @@ fn directory_names<'a>(test: &'a Planned) -> Vec<(&'a [u8], &'static str)> {
     below_top.map(|(directory, name)| (directory.as_os_str().as_encoded_bytes(), name)).collect()
 }
 
-pub(super) fn own_name<'a>(test: &Planned, checks: impl Iterator<Item = &'a [u8]>) -> OwnName {
+pub(super) fn own_name<'a>(
+    test: &Planned,
+    checks: impl Iterator<Item = &'a [u8]>,
+) -> SourceNameMask {
     let mut directories: Vec<_> =
         directory_names(test).into_iter().map(|(directory, _)| directory).collect();
     directories.push(b"$TMP");
-    OwnName::new(&test.job.case.path, &directories, checks)
+    SourceNameMask::new(&test.job.case.path, &directories, checks)
 }
 
 /// A copy of a stream, with each line rewritten.
@@ -58,8 +61,8 @@ fn with_lf(line: &[u8]) -> Cow<'_, [u8]> {
     line.strip_suffix(b"\r\n").map_or(line.into(), |text| [text, b"\n"].concat().into())
 }
 
-/// With no byte-order mark, LF for CRLF, the test's normalizers applied, and names for our
-/// directories.
+/// A copy of the stream without a byte-order mark, with LF for CRLF, with the test's normalizers
+/// applied, and with placeholders such as `$TMP` for directories.
 pub(super) fn normalised(test: &Planned, stream: io::Result<impl BufRead>) -> io::Result<Capture> {
     let (mut stream, directories) = (stream?, directory_names(test));
     text::skip_bom(&mut stream)?;
@@ -100,7 +103,7 @@ fn value_of(test: &Planned, placeholder: Placeholder) -> std::ffi::OsString {
 /// The text that `CHECK` lines see. Lines for which `is_echo` holds repeat the test's source.
 pub(super) fn for_checks(
     stream: impl BufRead,
-    own_name: &OwnName,
+    own_name: &SourceNameMask,
     is_echo: fn(&[u8]) -> bool,
 ) -> io::Result<Vec<u8>> {
     in_memory(stream, |line| {
@@ -119,7 +122,8 @@ fn in_memory(stream: impl BufRead, rewrite: impl Fn(&[u8]) -> Cow<[u8]>) -> io::
     if limited.limit() == 0 { Err(limits::exceeded(limits::SEARCHED_OUTPUT)) } else { Ok(whole) }
 }
 
-/// `/a/b` is no part of `/a/bc` or of `/x/a/b`.
+/// Replaces `directory` only where it is a whole path prefix: `/a/b` does not match in `/a/bc` or
+/// `/x/a/b`.
 fn replace_directory(line: &[u8], directory: &[u8], name: &str) -> Vec<u8> {
     let continues_name =
         |byte: Option<&u8>| byte.is_some_and(|byte| crate::lexer::is_word(*byte) || *byte == b'-');

@@ -1,4 +1,4 @@
-//! Has a program's output, or a compiler's errors, checked against what the test expects.
+//! Checks a program's output, or a compiler's errors, against what the test expects.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -10,7 +10,7 @@ use crate::model::{Built, Check, Diagnostic, Diff, ExpectedText, Reason, RunSpec
 use crate::process::{Capture, ProcessOutput};
 use crate::{files, judge, limits, text};
 
-/// Asked only of a program that ended as it should, so a crash is never blessed. Nor is
+/// This is called only for a program that exited as expected, so a crash is never blessed. Nor is
 /// output that fails another of the test's checks.
 pub(super) fn output_mismatches(
     test: &Planned,
@@ -35,9 +35,9 @@ pub(super) fn output_mismatches(
             reader(&stderr),
         ));
     }
-    // A known bug's output is the wrong one.
-    let is_sound = reasons.is_empty() && test.spec.known_bugs.is_empty();
-    let blessings = test.executor.blessings.filter(|blessings| blessings.rewrites && is_sound);
+    // A test with a known bug prints the wrong output, so that is never blessed.
+    let may_bless = reasons.is_empty() && test.spec.known_bugs.is_empty();
+    let blessings = test.executor.blessings.filter(|blessings| blessings.rewrites && may_bless);
     let streams =
         [("stdout", &run.stdout, &finished.stdout), ("stderr", &run.stderr, &finished.stderr)];
     for (stream, expected, actual) in streams {
@@ -99,7 +99,7 @@ fn compare(
     let name = match expected {
         ExpectedText::File(path) => text::path(path.file_name().unwrap_or_default().as_ref()),
         ExpectedText::Exact(bytes) | ExpectedText::Lines(bytes) if bytes.is_empty() => {
-            "nothing, which is what its comments expect".into()
+            "the empty output that the test's comments expect".into()
         }
         ExpectedText::Exact(_) => "the Output: comment".into(),
         ExpectedText::Lines(_) => "what its comments expect".into(),
@@ -156,7 +156,8 @@ fn bless(test: &Planned, path: &Path, raw: &Capture) -> io::Result<()> {
             Some(text) if uses_crlf || text.ends_with(b"\r") => [text, b"\r\n"].concat().into(),
             _ => line.into(),
         })?;
-    // A normalizer may change its own result. Only the output as it was printed matches then.
+    // Snapshots are normalised again when they are read. If a second pass would change the text,
+    // the raw output is stored instead.
     let contents =
         if difference(test, portable.reader()?, raw)?.is_none() { &portable } else { raw };
     let written = files::replace(path, |out| io::copy(&mut contents.reader()?, out).map(drop));

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::executor::Cancelled;
-use super::{Executor, accents};
+use super::{Executor, path_encoding};
 use crate::cache::Recorder;
 use crate::coverage::Trace;
 use crate::model::{Built, Job, Outcome, Phase, Plan, Prerequisite, Reason, Spec};
@@ -38,7 +38,8 @@ pub(super) enum KeptOutput {
 }
 
 impl<'a> Planned<'a> {
-    /// The job's plan for the directory `work`, or the outcome that needs none.
+    /// Plans the job for the directory `work`. The `Err` is the outcome of a job that is decided
+    /// without a command, such as a skip.
     pub(crate) fn new(
         executor: &'a Executor<'a>,
         job: &'a Job,
@@ -64,7 +65,8 @@ impl<'a> Planned<'a> {
                 Err(NoPlan::Skip(why)) => return Err(Outcome::skip(why)),
                 Err(NoPlan::Unsupported(why)) => return Err(unusable(why)),
             };
-        // A compiler's temporary files go where they are cleaned up, and count as its own.
+        // A compiler's temporary files go to the worker's directory. There they are cleaned up, and
+        // the cache does not take them for inputs.
         let builds = plan.phases().0.len();
         for step in plan.steps[..builds]
             .iter_mut()
@@ -159,7 +161,7 @@ impl<'a> Planned<'a> {
                 .map(Path::as_os_str);
             let products =
                 self.plan.products.iter().chain([&case.path]).filter_map(|path| path.file_name());
-            accents::restore(
+            path_encoding::to_utf8(
                 &mut finished,
                 &Vec::from_iter(directories.into_iter().chain(products)),
                 spool,

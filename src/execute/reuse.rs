@@ -1,4 +1,4 @@
-//! Puts the cache in front of a build, and in front of the link within it.
+//! Reuses a cached build, or only its cached link, and stores new ones.
 
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ use crate::scratch;
 struct Attempt {
     built: Built,
     reused: Reuse,
-    /// `None` unless every step was observed, and gave no cause for doubt.
+    /// The files that the build read. `None` unless all of them are known for certain.
     inputs: Option<Vec<Input>>,
 }
 
@@ -95,7 +95,8 @@ impl CachedBuild<'_> {
         key.add(salt).add_number(spec.goal.wants_rejection().into());
         key.add_number(executor.settings.memory_limit.map_or(0, |size| size.0));
         for command in commands {
-            let line = Some(command.shell_line()).filter(|line| !cache::names_clock(line))?;
+            let line =
+                Some(command.shell_line()).filter(|line| !cache::mentions_date_macro(line))?;
             key.add(work_directory::masked(&line, work))
                 .add(environment_digest(command.environment));
         }
@@ -123,22 +124,23 @@ impl CachedBuild<'_> {
         self.cache.store(key, value, Artifacts { work, products, inputs, source: &job.case.path })
     }
 
-    /// Leaves the link to a step of its own where the trial allows that.
+    /// Builds the test. The link runs as a separate step if `LinkTrials` has shown that this gives
+    /// the same program.
     fn build(&self) -> Result<Attempt, Cancelled> {
         let (planned, trials) = (self.planned, &self.planned.executor.link_trials);
         let steps = planned.plan.phases().0;
         let Some((deferring, last)) =
-            planned.toolchain.without_link(&planned.request(), steps).zip(steps.last())
+            planned.toolchain.steps_without_link(&planned.request(), steps).zip(steps.last())
         else {
-            return self.observed_or_again(steps);
+            return self.observed_or_uncached(steps);
         };
         let mut options = last.command.clone();
         options.args.pop();
         let options =
             DigestBuilder::of(work_directory::masked(&options.shell_line(), planned.work));
         match trials.claim(options) {
-            Trial::UnderWay | Trial::Failed => self.observed_or_again(steps),
-            Trial::Passed => self.deferred(&deferring)?.map_or_else(|| self.again(), Ok),
+            Trial::UnderWay | Trial::Failed => self.observed_or_uncached(steps),
+            Trial::Passed => self.deferred(&deferring)?.map_or_else(|| self.build_uncached(), Ok),
             Trial::Untried => {
                 let real = build::build(planned, steps, None)?;
                 let product =
@@ -151,7 +153,7 @@ impl CachedBuild<'_> {
                     let is_rejected = real.report.status == BuildStatus::Rejected
                         && self.recording == Recording::Everything;
                     return if is_rejected {
-                        self.clear().observed_or_again(steps)
+                        self.clear().observed_or_uncached(steps)
                     } else {
                         Ok(real.into())
                     };
@@ -159,17 +161,19 @@ impl CachedBuild<'_> {
                 let deferred =
                     self.clear().deferred(&deferring)?.filter(|_| product() == Some(expected));
                 trials.set(options, if deferred.is_some() { Trial::Passed } else { Trial::Failed });
-                deferred.map_or_else(|| self.clear().observed_or_again(steps), Ok)
+                deferred.map_or_else(|| self.clear().observed_or_uncached(steps), Ok)
             }
         }
     }
 
-    /// `None` when observing may be why it went as it did.
+    /// Builds while recording the inputs. `None` if the recording may have affected the result, so
+    /// that the caller must build again without it.
     fn observed(&self, steps: &[Step]) -> Result<Option<Attempt>, Cancelled> {
         if self.recording != Recording::Everything {
             return Ok(Some(build::build(self.planned, steps, None)?.into()));
         }
-        let mut recorder = Recorder::new(self.cache, self.planned.work, self.planned.plan.scans);
+        let mut recorder =
+            Recorder::new(self.cache, self.planned.work, self.planned.plan.directory_dependence);
         let built = build::build(self.planned, steps, Some(&mut recorder))?;
         let counts = !recorder.is_disturbed()
             && matches!(built.report.status, BuildStatus::Accepted | BuildStatus::Rejected);
@@ -177,12 +181,12 @@ impl CachedBuild<'_> {
         Ok(counts.then_some(Attempt { built, reused: Reuse::Nothing, inputs }))
     }
 
-    fn observed_or_again(&self, steps: &[Step]) -> Result<Attempt, Cancelled> {
-        self.observed(steps)?.map_or_else(|| self.again(), Ok)
+    fn observed_or_uncached(&self, steps: &[Step]) -> Result<Attempt, Cancelled> {
+        self.observed(steps)?.map_or_else(|| self.build_uncached(), Ok)
     }
 
     /// Builds as a run without the cache would.
-    fn again(&self) -> Result<Attempt, Cancelled> {
+    fn build_uncached(&self) -> Result<Attempt, Cancelled> {
         Ok(build::build(self.clear().planned, self.planned.plan.phases().0, None)?.into())
     }
 
@@ -218,8 +222,8 @@ impl CachedBuild<'_> {
                     if !finished.succeeded() || recorder.is_disturbed() {
                         return Ok(None);
                     }
-                    // A linker does not compare times, so a rebuilt RTL with the same code is the
-                    // same.
+                    // A linker ignores modification times, so only the contents of its inputs
+                    // count. An RTL that was rebuilt with the same code then still hits the cache.
                     let inputs = recorder.finish(Aspect::Contents);
                     key.zip(inputs.clone())
                         .and_then(|(key, inputs)| self.store(&key, &finished.cpu, &before, inputs));

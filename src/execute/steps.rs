@@ -34,13 +34,13 @@ pub(super) fn run_steps(
     log: &mut ExecutionLog,
 ) -> Result<Vec<Subtest>, Cancelled> {
     let mut subtests = match (place(&test.plan.files), test.plan.steps.last()) {
-        (Err(error), _) => same_for_all(test.job, unplaced(error)),
+        (Err(error), _) => same_for_all(test.job, placement_failure(error)),
         (Ok(()), Some(Step { role: Role::Harness, command })) => harness(test, command, log)?,
         (Ok(()), _) => same_for_all(test.job, file(test, cache, log)?),
     };
     evidence::mark_unjudged(test, &mut subtests)?;
-    // A part of a function may pass though the function has a known bug.
-    let partial = test.job.nested.as_ref().map(|_| Spec { cut_short: true, ..test.spec.clone() });
+    // Only some subtests of the function ran. They may pass even though it has a known bug.
+    let partial = test.job.nested.as_ref().map(|_| Spec { is_partial: true, ..test.spec.clone() });
     judge::known_bugs(
         partial.as_ref().unwrap_or(test.spec),
         &test.job.case.subtests,
@@ -53,7 +53,7 @@ pub(super) fn run_steps(
     Ok(subtests)
 }
 
-fn unplaced(error: std::io::Error) -> Outcome {
+fn placement_failure(error: std::io::Error) -> Outcome {
     match error.kind() {
         std::io::ErrorKind::NotFound | std::io::ErrorKind::InvalidInput => missing_input(error),
         _ => Outcome::environment(0, error.to_string()),
@@ -207,7 +207,7 @@ fn run_alone(
     test.spawn(command, output)
 }
 
-/// An interpreter's one process is also its compile.
+/// Judges an interpreter's run as a build, since one process both compiles and runs the test.
 fn as_compiler(
     test: &Planned,
     finished: &ProcessOutput,
@@ -218,12 +218,13 @@ fn as_compiler(
         return None;
     }
     let mut built = Built { output: String::new(), ..build::read_build(test, finished) };
-    // Without an error to show for it, the exit code is the program's own.
-    let is_bare = built.report.status == BuildStatus::Rejected && !built.report.has_source_error();
+    // If no source error was printed, the exit code is the program's own, and not a rejection.
+    let lacks_source_error =
+        built.report.status == BuildStatus::Rejected && !built.report.has_source_error();
     // Errors that are part of the expected output are judged there.
     let expects_errors_in_output =
         test.spec.run().is_some_and(|run| run.merges_stderr && run.stdout.is_some());
-    if (is_bare && !wants_rejection)
+    if (lacks_source_error && !wants_rejection)
         || (built.report.status == BuildStatus::Rejected && expects_errors_in_output)
     {
         built.report.status = BuildStatus::Accepted;

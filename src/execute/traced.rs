@@ -12,8 +12,9 @@ use crate::model::{Job, Verdict};
 use crate::record::TestResult;
 use crate::scratch::Workspace;
 
-/// Tracing must not change a verdict, so anything but a sure pass is judged by a plain run.
-pub(super) fn run_recorded(
+/// Tracing must not change a verdict, so the job runs again without it unless it passed or was
+/// skipped, and tracing cannot have affected that.
+pub(super) fn run_with_coverage(
     executor: &Executor,
     recorder: &Recorder,
     job: &Job,

@@ -64,13 +64,14 @@ impl Contents {
         Some(Contents(contents))
     }
 
-    /// `None` if a file is too large, or a source that reads the clock.
+    /// Adds the names and contents to `key`. `None` if a file is too large, or is a source that
+    /// uses the date or time of its compile.
     pub(super) fn add_to(&self, key: &mut DigestBuilder, work: &Path) -> Option<()> {
         for (path, stamp) in &self.0 {
             key.add_path(path.strip_prefix(work).ok()?);
             if stamp.is_file {
                 let contents = files::read(path, limits::SOURCE).ok()?;
-                if !contents.contains(&0) && cache::names_clock(&contents) {
+                if !contents.contains(&0) && cache::mentions_date_macro(&contents) {
                     return None;
                 }
                 key.add(masked(&contents, work));
@@ -79,8 +80,8 @@ impl Contents {
         Some(())
     }
 
-    /// The files that have been added since. `None` if adding them would not give the directory as
-    /// it is.
+    /// The files that have been added since. `None` if anything else changed: a file was edited or
+    /// removed, or an empty directory was added.
     pub(super) fn added_in(&self, work: &Path) -> Option<Vec<PathBuf>> {
         let Contents(mut now) = Contents::of(work)?;
         let are_kept = self.0.iter().all(|(path, stamp)| now.remove(path) == Some(*stamp));

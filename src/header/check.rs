@@ -71,7 +71,7 @@ fn check_context(
                 return Err("a label cannot have variables".into());
             }
             (PatternPiece::Definition { .. }, CheckKind::Not) => {
-                return Err("it matches nothing, so it cannot define a variable".into());
+                return Err("CHECK-NOT cannot define a variable".into());
             }
             (PatternPiece::Use(name), _) if !before.clone().any(|piece| piece.defines(name)) => {
                 return Err(format!(

@@ -36,7 +36,7 @@ pub(super) fn faults(
         }
         if conditions.iter().any(|other| rules_out(condition, other)) {
             let message = format!(
-                "with the other conditions, %{flag} skips the test everywhere; write one list"
+                "with the other conditions, %{flag} skips the test everywhere; change one of them"
             );
             problems.push(HeaderDiagnostic::error(line(flag), message));
         }

@@ -89,7 +89,7 @@ fn group_number(reference: &Captures) -> Option<usize> {
 
 /// What the directives find in one source.
 #[derive(Default)]
-pub(super) struct Directed {
+pub(super) struct DirectiveMatches {
     pub flags: Vec<Flag>,
     pub diagnostics: Vec<ExpectedDiagnostic>,
     /// `Some` if the toolchain has a directive for output, even if none matched.
@@ -99,12 +99,15 @@ pub(super) struct Directed {
     pub problems: Vec<HeaderDiagnostic>,
 }
 
-/// Also gives the source without the words that were read, so that no other reader takes them for
-/// its own. Lines and comment marks stay where they are.
-pub(super) fn read<'a>(source: &'a [u8], directives: &[Directive]) -> (Directed, Cow<'a, [u8]>) {
+/// Applies the directives. Also returns the source with the matched words blanked out, so that they
+/// are not parsed again as flags or annotations. Lines and comment marks stay in place.
+pub(super) fn read<'a>(
+    source: &'a [u8],
+    directives: &[Directive],
+) -> (DirectiveMatches, Cow<'a, [u8]>) {
     let stdout = directives.iter().any(|directive| directive.entry.stdout.is_some()).then(Vec::new);
-    let (mut directed, source) =
-        (Directed { stdout, ..Directed::default() }, text::strip_bom(source));
+    let (mut directive_matches, source) =
+        (DirectiveMatches { stdout, ..DirectiveMatches::default() }, text::strip_bom(source));
     let mut lines: Vec<_> = directives
         .iter()
         .flat_map(|directive| {
@@ -119,13 +122,13 @@ pub(super) fn read<'a>(source: &'a [u8], directives: &[Directive]) -> (Directed,
         for found in
             directive.pattern.captures_iter(source[start..].lines().next().unwrap_or_default())
         {
-            directed.add(directive, &found, line);
+            directive_matches.add(directive, &found, line);
             let read = rest.to_mut()[start..][found.get_match().range()].iter_mut();
             read.filter(|byte| crate::lexer::is_word(**byte) || b"%~".contains(byte))
                 .for_each(|byte| *byte = b' ');
         }
     }
-    (directed, rest)
+    (directive_matches, rest)
 }
 
 /// The starts of the lines in which a match begins. One search of the whole source finds them many
@@ -139,7 +142,7 @@ fn lines_to_search(source: &[u8], directive: &Directive) -> impl Iterator<Item =
     })
 }
 
-impl Directed {
+impl DirectiveMatches {
     fn add(
         &mut self,
         Directive { severity, flags, entry, .. }: &Directive,
@@ -191,7 +194,7 @@ impl Directed {
     }
 }
 
-/// A number, a distance with its sign, or nothing for `own`.
+/// Parses a line number, or an offset such as `+1` from the line `own`. Empty text means `own`.
 fn target_line(written: &str, own: u32) -> Option<u32> {
     match written.as_bytes() {
         [] => Some(own),

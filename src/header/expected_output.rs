@@ -2,19 +2,20 @@
 
 use std::path::Path;
 
-use super::directives::Directed;
+use super::directives::DirectiveMatches;
 use super::{Draft, Source};
 use crate::model::{ExpectedText, HeaderDiagnostic, Severity, Spec};
 use crate::text;
 
-/// An expectation about the output, by its line and what to call it.
+/// Where expected output comes from: a line number, and a description for error messages.
 type Origin = (u32, String);
 
-/// Gives the expectations that are lost unless the program runs.
-pub(super) fn settle(
+/// Sets the expected output in the draft. Returns where it came from, so that the caller can report
+/// it if the program never runs.
+pub(super) fn resolve(
     Draft { spec, run, .. }: &mut Draft,
     source: &Source,
-    directed: &Directed,
+    directive_matches: &DirectiveMatches,
     problems: &mut Vec<HeaderDiagnostic>,
 ) -> Vec<Origin> {
     let rules = &source.output;
@@ -23,7 +24,7 @@ pub(super) fn settle(
         .as_ref()
         .filter(|file| file.exists() && Some(*file) != source.stdout_file.as_ref());
     let files = source.stdout_file.iter().chain(configured).map(|file| (1, name(file)));
-    let mut origins: Vec<_> = directed
+    let mut origins: Vec<_> = directive_matches
         .first_output_line
         .map(|line| (line, "this comment".into()))
         .into_iter()
@@ -44,8 +45,8 @@ pub(super) fn settle(
         .or(rules.expected_file.clone())
         .map(ExpectedText::File)
         .or(run.stdout.take());
-    let lines = directed.stdout.clone().map(ExpectedText::Lines);
-    run.stdout = if directed.first_output_line.is_some() { lines } else { file.or(lines) };
+    let lines = directive_matches.stdout.clone().map(ExpectedText::Lines);
+    run.stdout = if directive_matches.first_output_line.is_some() { lines } else { file.or(lines) };
     run.stderr = source.stderr_file.clone().map(ExpectedText::File);
     (run.merges_stderr, run.normalizers) = (rules.merges_stderr, rules.normalizers.clone());
     if run.merges_stderr && (run.stderr.is_some() || !run.stderr_substrings.is_empty()) {
@@ -59,7 +60,7 @@ pub(super) fn settle(
     origins
 }
 
-pub(super) fn unreached(
+pub(super) fn never_checked(
     spec: &Spec,
     source: &Source,
     origins: Vec<Origin>,

@@ -16,7 +16,7 @@ pub(crate) struct FlagInfo {
     pub value: Value,
     pub shape: Shape,
     pub role: FlagRole,
-    /// A second use with another value would hide the first.
+    /// Giving the flag twice with different values is an error.
     pub is_single: bool,
     /// The only language that has it.
     pub language: Option<&'static str>,
@@ -31,7 +31,8 @@ pub(crate) enum Value {
     Optional(&'static str),
 }
 
-/// How a value is written. It decides what quotes mean, and which later words look like more of it.
+/// How a value is written. This decides what quotes mean, and which following words are reported as
+/// a likely continuation of the value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
     /// One word, such as a number.
@@ -63,11 +64,11 @@ pub(crate) enum FlagRole {
     ChecksAssembly,
     ChecksBinary,
     ChecksRun,
-    FeedsRun,
+    RunInput,
 }
 
 impl FlagRole {
-    /// It says how far the test goes, or needs a run.
+    /// Whether the flag implies that the test is rejected, only built, or run.
     pub(crate) fn sets_goal(self) -> bool {
         matches!(self, FlagRole::Rejects | FlagRole::BuildsOnly | FlagRole::ChecksRun)
     }
@@ -150,7 +151,7 @@ pub(crate) struct Flag {
     pub line: u32,
 }
 
-/// What the paths in a header count from.
+/// The paths to which those in a header are relative.
 #[derive(Clone, Copy)]
 pub(crate) struct Location<'a> {
     pub source: &'a Path,

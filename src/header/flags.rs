@@ -1,7 +1,7 @@
 //! The table of testtool's own flags. Parsing, `--help`, hints for typos and a test of the manual
 //! all read it.
 
-use super::FlagRole::{BuildsOnly, ChecksAssembly, ChecksBinary, ChecksRun, FeedsRun, Rejects};
+use super::FlagRole::{BuildsOnly, ChecksAssembly, ChecksBinary, ChecksRun, Rejects, RunInput};
 use super::Shape::{Arguments, Options, Paths, Remark, Targets, Text, Texts, Word, Words};
 use super::values::{self, add, byte_strings, condition, names, parsed, set, substrings};
 use super::{Flag, FlagInfo};
@@ -52,7 +52,7 @@ pub(crate) static FLAGS: &[FlagInfo] = &[
     FlagInfo::new("SKIP", "Skip")
         .may_take(Remark, "\"reason\"")
         .does(|draft, flag| condition(draft, Condition::Never(values::remark(flag, "%SKIP")))),
-    FlagInfo::new("XFAIL", "A known bug: fails the run once it passes")
+    FlagInfo::new("XFAIL", "A known bug: the test must fail, and a pass fails the run")
         .may_take(Remark, "\"reason\"")
         .does(values::known_bug),
     FlagInfo::new("SERIAL", "Run while no other test does")
@@ -89,20 +89,20 @@ pub(crate) static FLAGS: &[FlagInfo] = &[
         .does(|draft, flag| add(&mut draft.run.stderr_substrings.lacks, substrings(flag)?)),
     FlagInfo::new("ARGS", "The program's arguments")
         .takes(Arguments, "\"a b\"")
-        .role(FeedsRun)
+        .role(RunInput)
         .does(|draft, flag| add(&mut draft.run.args, text::split_words(&flag.value).ok()?)),
     FlagInfo::new("STDIN", "The program's standard input")
         .takes(Word, "input.txt")
-        .role(FeedsRun)
+        .role(RunInput)
         .single()
         .does(values::stdin),
     FlagInfo::new("ENV", "A variable for the program")
         .takes(Words, "NAME=value")
-        .role(FeedsRun)
+        .role(RunInput)
         .does(values::variable),
     FlagInfo::new("FILES", "Run in a private directory with copies of these")
         .takes(Paths, "a,b")
-        .role(FeedsRun)
+        .role(RunInput)
         .does(values::files),
     FlagInfo::new("TRACE", "Mettle: trace this function")
         .takes(Words, "\"sum 0 10\"")

@@ -7,10 +7,11 @@ use crate::lexer::{self, Kind};
 use crate::model::HeaderDiagnostic;
 use crate::{pattern, text};
 
-/// Where messages send the reader.
-pub(crate) const RECIPES: &str = "docs/existing-suites.md";
+/// The page of the manual that error messages refer to.
+pub(crate) const EXISTING_SUITES_PAGE: &str = "docs/existing-suites.md";
 
-/// Each marker that follows a comment mark, with its offset. The mark may be that of any language.
+/// Finds other runners' keywords, such as `RUN:` or `expect:`, at the start of a line or after the
+/// comment mark of any language. Each comes with its offset.
 pub(crate) fn markers(source: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
     let marker = pattern!(
         r"(?m)(?:^|[/*#;!{%-])[ \t]*(expect:|expect error|expect runtime error|\{ dg-|RUN:)"
@@ -21,7 +22,8 @@ pub(crate) fn markers(source: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
         .map(|marker| (marker.as_bytes(), marker.start()))
 }
 
-/// Reports the first marker that is not declared to be prose. `rest` is what the directives left.
+/// Reports the first marker that is not in `ignore_markers`. `rest` is the source with the matches
+/// of directives blanked out.
 pub(super) fn unread_marker(rest: &[u8], source: &Source) -> Option<HeaderDiagnostic> {
     let mut tokens = lexer::tokens(rest, &source.language.syntax).peekable();
     let (marker, at) = markers(rest).find(|&(marker, at)| {
@@ -39,7 +41,7 @@ pub(super) fn unread_marker(rest: &[u8], source: &Source) -> Option<HeaderDiagno
     })?;
     let marker = text::brief(marker);
     let message = format!(
-        "nothing reads this `{marker}` comment; describe it with `directives` in testtool.toml, as {RECIPES} shows, or add \"{marker}\" to ignore_markers if it is prose"
+        "nothing reads this `{marker}` comment; describe it with `directives` in testtool.toml, as {EXISTING_SUITES_PAGE} shows, or add \"{marker}\" to ignore_markers if it is prose"
     );
     Some(HeaderDiagnostic::error(1 + rest[..at].find_iter("\n").count() as u32, message))
 }

@@ -1,13 +1,14 @@
-//! Settles how far a test goes, and refuses expectations that would never be checked there.
+//! Decides whether a test must be rejected, built or run, and reports expectations that would then
+//! never be checked.
 
 use super::annotations::Annotations;
 use super::{Draft, Flag, FlagInfo, FlagRole, Source, flags};
 use crate::model::{
-    Condition, ExpectedExit, ExpectedText, Goal, HeaderDiagnostic, Marker, Outline, RunSpec,
-    SourceKind, Spec,
+    CommentExpectation, Condition, ExpectedExit, ExpectedText, Goal, HeaderDiagnostic, Outline,
+    RunSpec, SourceKind, Spec,
 };
 
-pub(super) fn settle(
+pub(super) fn resolve(
     draft: Draft,
     flags: &[Flag],
     outline: &mut Outline,
@@ -28,9 +29,10 @@ pub(super) fn settle(
 
     let extent =
         Extent { rejects, stops_early, never_runs, has_subtests: !outline.subtests.is_empty() };
-    problems.extend(flags.iter().filter_map(|flag| extent.objection(flag, flags, source)));
+    problems
+        .extend(flags.iter().filter_map(|flag| extent.check_flag_has_effect(flag, flags, source)));
     problems.extend(super::conditions::faults(&spec.conditions, flags, source.vocabulary));
-    problems.extend(extent.unreached(&annotations, find(FlagRole::ChecksAssembly)));
+    problems.extend(extent.never_checked(&annotations, find(FlagRole::ChecksAssembly)));
 
     spec.all_errors_annotated = annotations.expect_error();
     spec.diagnostics.extend(annotations.diagnostics);
@@ -64,27 +66,28 @@ fn apply_marker(
 ) {
     let runs = extent.stops_early.is_none();
     match outline.marker.clone() {
-        Some(Marker::Skip(why)) => return spec.conditions.push(Condition::Never(why)),
-        Some(Marker::Error(_))
+        Some(CommentExpectation::Skip(why)) => return spec.conditions.push(Condition::Never(why)),
+        Some(CommentExpectation::Error(_))
             if !runs || run.checks_output() || run.expected_exit != ExpectedExit::default() =>
         {
-            let message = "an Error: comment is the whole expectation; remove it, or the others";
+            let message =
+                "an Error: comment cannot be combined with other expectations; remove it or them";
             problems.push(HeaderDiagnostic::error(1, message));
         }
-        Some(Marker::Error(error)) if outline.kind == SourceKind::Program => {
+        Some(CommentExpectation::Error(error)) if outline.kind == SourceKind::Program => {
             return run.expected_exit = ExpectedExit::Error(error);
         }
         Some(_) if outline.kind != SourceKind::Program && runs => {
             problems.push(HeaderDiagnostic::error(
                 1,
-                "its last comment expects a run; use package main",
+                "the file ends with an Output: or Error: comment, but is not a program; use package main",
             ));
         }
-        Some(Marker::Output(_)) if run.stdout.is_some() => {
+        Some(CommentExpectation::Output(_)) if run.stdout.is_some() => {
             let message = "an Output: comment and a .stdout file both give the output; remove one";
             problems.push(HeaderDiagnostic::error(1, message));
         }
-        Some(Marker::Output(output)) => run.stdout = Some(ExpectedText::Exact(output)),
+        Some(CommentExpectation::Output(output)) => run.stdout = Some(ExpectedText::Exact(output)),
         None if outline.expects_silence && !run.checks_output() => {
             run.stdout = Some(ExpectedText::Exact(Vec::new()))
         }
@@ -93,7 +96,7 @@ fn apply_marker(
     problems.extend(outline.cannot_run.filter(|_| runs).map(|why| HeaderDiagnostic::error(1, why)));
 }
 
-/// How far a test gets, and why no further.
+/// Which steps a test reaches. Each string is the reason why it does not run, for messages.
 struct Extent {
     rejects: bool,
     stops_early: Option<&'static str>,
@@ -103,12 +106,16 @@ struct Extent {
 
 impl Extent {
     /// Reports a flag that would have no effect.
-    fn objection(&self, flag: &Flag, flags: &[Flag], source: &Source) -> Option<HeaderDiagnostic> {
+    fn check_flag_has_effect(
+        &self,
+        flag: &Flag,
+        flags: &[Flag],
+        source: &Source,
+    ) -> Option<HeaderDiagnostic> {
         let FlagInfo { name, role, language, .. } = *flag.info;
         let error = |message: String| HeaderDiagnostic::error(flag.line, message);
         let warning = |message: String| HeaderDiagnostic::warning(flag.line, message);
-        let idle =
-            |why: &str| format!("%{name} has no effect, because {why}; remove one of the two");
+        let idle = |why: &str| format!("%{name} has no effect, because {why}; remove it");
         let is_own = !source.rule_flags.contains(flag);
         let is_traced = flags::find(flags, "TRACE").is_some();
         let runs_subtests = self.has_subtests && self.stops_early.is_none();
@@ -125,13 +132,13 @@ impl Extent {
             (_, FlagRole::ChecksAssembly | FlagRole::ChecksBinary) if self.rejects => self.stops_early.map(idle).map(error),
             (_, FlagRole::ChecksBinary) if runs_subtests => self.never_runs.map(idle).map(error),
             (_, FlagRole::ChecksRun) if is_own => self.never_runs.map(idle).map(error),
-            (_, FlagRole::FeedsRun) if is_own => self.never_runs.map(idle).map(warning),
+            (_, FlagRole::RunInput) if is_own => self.never_runs.map(idle).map(warning),
             _ => None,
         }
     }
 
     /// Expectations outside the header that the test never gets to.
-    fn unreached(
+    fn never_checked(
         &self,
         annotations: &Annotations,
         checkasm: Option<&Flag>,

@@ -20,7 +20,7 @@ mod vocabulary;
 
 pub(crate) use directives::Directive;
 pub(crate) use flag::{Draft, Flag, FlagInfo, FlagRole, Location, Shape, Value, nearest};
-pub(crate) use foreign::{RECIPES, markers};
-pub(crate) use read::{overrule, read, read_package, read_rule};
+pub(crate) use foreign::{EXISTING_SUITES_PAGE, markers};
+pub(crate) use read::{override_flags, read, read_package, read_rule};
 pub(crate) use source::{OutputRules, ParsedTest, Source};
 pub(crate) use vocabulary::Vocabulary;

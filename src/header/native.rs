@@ -22,7 +22,7 @@ pub(super) fn read(source: &[u8], syntax: &Syntax, vocabulary: &Vocabulary) -> H
     let Some(last_percent) = source.rfind_byte(b'%') else { return reader.header };
     let has_shebang = source.starts_with(b"#!") && !source.starts_with(b"#![");
     let mut before_code = true;
-    // Adjacent line comments are read as one, since a value may have been meant to go on.
+    // Adjacent line comments are read as one, to detect a value that continues on the next line.
     let (mut comment, mut lines) = (Vec::new(), 0..0);
     for token in lexer::tokens(source, syntax) {
         if token.span.start > last_percent && !(before_code && token.line == lines.end) {
@@ -48,7 +48,7 @@ pub(super) fn read(source: &[u8], syntax: &Syntax, vocabulary: &Vocabulary) -> H
     reader.header
 }
 
-/// Reads flags that stand on their own, as in a rule. Unlike a header, that has no room for prose.
+/// Parses a string of flags, as in a `[[rule]]`. Unlike in a header, every word must be a flag.
 pub(crate) fn parse(written: &str) -> Result<Vec<Flag>, String> {
     let mut reader = Reader { header: Header::default(), vocabulary: &Vocabulary::default() };
     reader.read_comment(written.as_bytes(), 1);
@@ -134,7 +134,7 @@ impl Reader<'_> {
             self.header.has_flags = true;
             match flag(info, value, line) {
                 Ok(flag) => {
-                    let lost = lost_word(&flag, following, self.vocabulary);
+                    let lost = check_value_continuation(&flag, following, self.vocabulary);
                     lost.into_iter().for_each(|message| self.error(line, message));
                     self.header.flags.push(flag);
                 }
@@ -207,9 +207,9 @@ impl<'a> FlagWord<'a> {
 fn flag(info: &'static FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag, String> {
     let (name, written) = (info.name, value.unwrap_or_default());
     let quotes = written.iter().filter(|byte| **byte == b'"').count();
-    // Compiler messages quote names, and options are split later, so there only the outer quotes
-    // go.
-    let (unquoted, has_odd_quotes) = match (info.shape, written) {
+    // Text and options lose only their outer quotes, because compiler messages contain quotes, and
+    // options are split into words later.
+    let (unquoted, has_misplaced_quotes) = match (info.shape, written) {
         (Shape::Text, [b'"', inside @ .., b'"']) => (inside.to_vec(), inside.contains_str("\\\"")),
         (Shape::Options, [b'"', inside @ .., b'"'] | inside) => (inside.to_vec(), false),
         (shape, _) => (written.replace("\"", ""), shape == Shape::Text && quotes > 0),
@@ -226,7 +226,7 @@ fn flag(info: &'static FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag
         _ if let Some(glued) = glued() => {
             format!("%{} is read as part of %{name}; put a space before it", glued.name)
         }
-        _ if has_odd_quotes => format!(
+        _ if has_misplaced_quotes => format!(
             "%{name} needs its whole text in quotes, and no \\ before those inside: %{name}=\"no \"x\" here\""
         ),
         _ if name.ends_with("_LACKS") && matches!(written, [b'\'', .., b'\'']) => {
@@ -240,8 +240,13 @@ fn flag(info: &'static FlagInfo, value: Option<&[u8]>, line: u32) -> Result<Flag
     })
 }
 
-/// An unquoted value ends at the first space. Reports a later word that looks like more of it.
-fn lost_word(flag: &Flag, following: &[(&[u8], u32)], vocabulary: &Vocabulary) -> Option<String> {
+/// An unquoted value ends at the first space. Returns an error if a later word seems meant as part
+/// of the value.
+fn check_value_continuation(
+    flag: &Flag,
+    following: &[(&[u8], u32)],
+    vocabulary: &Vocabulary,
+) -> Option<String> {
     let mut prose = following.iter().take_while(|(word, _)| !word.starts_with(b"%"));
     let &(next, next_line) = prose.clone().next()?;
     let (name, value) = (flag.info.name, text::brief(&flag.value));

@@ -1,4 +1,4 @@
-//! Finds text that was meant as a flag or an annotation, but that no reader understands.
+//! Finds text that was meant as a flag or an annotation, but is not parsed as one.
 
 use bstr::ByteSlice;
 
@@ -50,8 +50,9 @@ fn resembles_check(line: &[u8]) -> bool {
     misspelt || directive.is_match(line)
 }
 
-/// Finds flags and annotations that the lexer takes for code: those behind a comment mark that
-/// the toolchain does not declare, or behind a backquote in Pascal code that is switched off.
+/// Finds flags and annotations that the lexer does not see as comments: those after a comment mark
+/// that the toolchain does not declare, or after a stray backquote in Pascal code that is
+/// conditionally compiled out.
 pub(super) fn in_code(source: &[u8], syntax: &Syntax) -> Option<HeaderDiagnostic> {
     let expectation = pattern!(
         r"(?mx) (?: ^[\ \t]* (?<leading> \#+|--|;+|//|/\*|\(\*|\{-?|<!--|!|%+\ |'|(?i:rem)\ ) (?:.*?[\ \t])??

@@ -1,7 +1,7 @@
 //! Reads a test in testtool's own dialect.
 
 use super::annotations::{self, Annotations};
-use super::directives::{self, Directed};
+use super::directives::{self, DirectiveMatches};
 use super::{
     Draft, Flag, FlagInfo, FlagRole, ParsedTest, Source, expected_output, flags, goal, native,
     near_miss,
@@ -11,14 +11,17 @@ use crate::text;
 
 pub(crate) fn read(bytes: &[u8], source: &Source) -> ParsedTest {
     let Language { syntax, conventions, .. } = source.language;
-    let (directed, rest) = directives::read(bytes, source.directives);
+    let (directive_matches, rest) = directives::read(bytes, source.directives);
     let mut header = native::read(&rest, syntax, source.vocabulary);
     let annotations = annotations::read(&rest, syntax, &mut header.problems);
     header.problems.extend(near_miss::in_code(&rest, syntax));
     let mut outline = (conventions.outline)(bytes);
     header.problems.append(&mut outline.problems);
     let unread_marker = super::foreign::unread_marker(&rest, source);
-    ParsedTest { unread_marker, ..interpret(source, outline, header, annotations, directed) }
+    ParsedTest {
+        unread_marker,
+        ..interpret(source, outline, header, annotations, directive_matches)
+    }
 }
 
 /// Reads a package, given as the name and contents of each file. One process runs them all,
@@ -57,10 +60,11 @@ pub(crate) fn read_package(
             ..problem
         }));
     }
-    // Benchmarks run only when asked for, so they stand for a directory only when it has no tests.
+    // Benchmarks run only when asked for, so they are the subtests only if there are no tests.
     let subtests = if tests.is_empty() { benchmarks } else { tests };
     let outline = Outline { kind: SourceKind::Package, subtests, ..Outline::default() };
-    let mut parsed = interpret(source, outline, whole, Annotations::default(), Directed::default());
+    let mut parsed =
+        interpret(source, outline, whole, Annotations::default(), DirectiveMatches::default());
     if let Some(spec) = parsed.spec.as_mut().filter(|_| !known_bugs.is_empty()) {
         spec.known_bugs = known_bugs;
     }
@@ -73,8 +77,9 @@ pub(crate) fn read_rule(written: &str) -> Result<Vec<Flag>, String> {
     Draft::check(&flags).map(|()| flags)
 }
 
-/// Adds `winners` to `flags`, in place of those that say the same kind of thing. Options add up.
-pub(crate) fn overrule(flags: &mut Vec<Flag>, winners: &[Flag]) {
+/// Adds `winners` to `flags`, and removes the flags that they override: those with the same name,
+/// except `%OPT`, and those that set a competing goal.
+pub(crate) fn override_flags(flags: &mut Vec<Flag>, winners: &[Flag]) {
     let same_kind = |a: &FlagInfo, b: &FlagInfo| {
         let both_check_run = a.role == FlagRole::ChecksRun && b.role == FlagRole::ChecksRun;
         (a == b && a.name != "OPT") || (a.role.sets_goal() && b.role.sets_goal() && !both_check_run)
@@ -88,19 +93,19 @@ fn interpret(
     mut outline: Outline,
     header: native::Header,
     mut annotations: Annotations,
-    mut directed: Directed,
+    mut directive_matches: DirectiveMatches,
 ) -> ParsedTest {
     let native::Header { flags: mut own, mut problems, has_flags } = header;
     let has_flags =
         has_flags || !annotations.diagnostics.is_empty() || !annotations.checks.is_empty();
-    own.append(&mut directed.flags);
-    annotations.diagnostics.append(&mut directed.diagnostics);
-    problems.append(&mut directed.problems);
+    own.append(&mut directive_matches.flags);
+    annotations.diagnostics.append(&mut directive_matches.diagnostics);
+    problems.append(&mut directive_matches.problems);
     let mut flags = source.rule_flags.clone();
     if annotations.expect_error() {
         flags.retain(|flag| !flag.info.role.sets_goal());
     }
-    overrule(&mut flags, &own);
+    override_flags(&mut flags, &own);
     flags::sort(&mut flags);
     let unmarked = own.is_empty()
         && problems.is_empty()
@@ -109,7 +114,7 @@ fn interpret(
         && source.stdout_file.is_none()
         && source.stderr_file.is_none()
         && source.errors_file.is_none()
-        && directed.first_output_line.is_none()
+        && directive_matches.first_output_line.is_none()
         && !source.output.expected_file.as_ref().is_some_and(|file| file.exists())
         && annotations.diagnostics.is_empty()
         && annotations.checks.is_empty()
@@ -117,13 +122,14 @@ fn interpret(
             .iter()
             .any(|flag| matches!(flag.info.role, FlagRole::Rejects | FlagRole::BuildsOnly));
     let mut draft = Draft::of(&flags, source.location(), &mut problems);
-    let expected_output = expected_output::settle(&mut draft, source, &directed, &mut problems);
-    let spec = goal::settle(draft, &flags, &mut outline, annotations, source, &mut problems);
-    problems.extend(expected_output::unreached(&spec, source, expected_output));
+    let expected_output =
+        expected_output::resolve(&mut draft, source, &directive_matches, &mut problems);
+    let spec = goal::resolve(draft, &flags, &mut outline, annotations, source, &mut problems);
+    problems.extend(expected_output::never_checked(&spec, source, expected_output));
     ParsedTest {
         unmarked,
         has_flags,
-        is_helper: directed.is_helper,
+        is_helper: directive_matches.is_helper,
         ..ParsedTest::new(outline, spec, problems)
     }
 }

@@ -1,4 +1,4 @@
-//! What reading a test needs, and what it gives.
+//! The input and the result of parsing a test.
 
 use std::path::{Path, PathBuf};
 
@@ -35,13 +35,14 @@ pub(crate) struct ParsedTest {
     pub subtests: Vec<String>,
     pub spec: Option<Spec>,
     pub problems: Vec<HeaderDiagnostic>,
-    /// Nothing in or about the file says that it is a test, apart from its form.
+    /// The file has no flags, annotations, test functions or expected output to mark it as a test.
     pub unmarked: bool,
     /// It has flags or annotations of its own, which make it a test whatever a rule says.
     pub has_flags: bool,
     /// A directive says that it is no test.
     pub is_helper: bool,
-    /// Another runner's expectation. It fails a test, and does not make one of a helper.
+    /// An expectation comment for another test runner. It fails the file if that is a test, but
+    /// does not turn a helper into a test.
     pub unread_marker: Option<HeaderDiagnostic>,
 }
 
@@ -74,7 +75,7 @@ impl<'a> Source<'a> {
 }
 
 impl ParsedTest {
-    /// An error among `problems` takes the spec away.
+    /// The spec is dropped if `problems` contains an error.
     pub(crate) fn new(
         outline: Outline,
         spec: Spec,

@@ -66,7 +66,7 @@ pub(crate) fn name_of_copy(name: &Path) -> Option<PathBuf> {
 }
 
 /// Notes that `flag` needs a file beside the test, and gives its path.
-fn beside(draft: &mut Draft, flag: &Flag, name: impl AsRef<Path>) -> PathBuf {
+fn require_file_beside(draft: &mut Draft, flag: &Flag, name: impl AsRef<Path>) -> PathBuf {
     let path = crate::files::directory_of(draft.location.source).join(name);
     draft.spec.named_files.push(NamedFile {
         path: path.clone(),
@@ -86,7 +86,7 @@ pub(super) fn options(draft: &mut Draft, flag: &Flag) -> Option<()> {
 
 pub(super) fn precompile(draft: &mut Draft, flag: &Flag) -> Option<()> {
     for name in list(&flag.value)? {
-        beside(draft, flag, path(name));
+        require_file_beside(draft, flag, path(name));
         draft.spec.precompile.push(path(name));
     }
     Some(())
@@ -110,12 +110,12 @@ pub(super) fn error(draft: &mut Draft, flag: &Flag) -> Option<()> {
 
 pub(super) fn snapshot(draft: &mut Draft, flag: &Flag) -> Option<()> {
     let name = draft.location.source.with_extension("stdout");
-    let path = beside(draft, flag, name.file_name().unwrap_or_default());
+    let path = require_file_beside(draft, flag, name.file_name().unwrap_or_default());
     set(&mut draft.run.stdout, Some(ExpectedText::File(path)))
 }
 
 pub(super) fn stdin(draft: &mut Draft, flag: &Flag) -> Option<()> {
-    let path = beside(draft, flag, path(&flag.value));
+    let path = require_file_beside(draft, flag, path(&flag.value));
     set(&mut draft.run.stdin, Some(path))
 }
 
@@ -126,7 +126,7 @@ pub(super) fn variable(draft: &mut Draft, flag: &Flag) -> Option<()> {
 
 pub(super) fn files(draft: &mut Draft, flag: &Flag) -> Option<()> {
     for name in list(&flag.value)?.into_iter().map(path) {
-        let from = beside(draft, flag, &name);
+        let from = require_file_beside(draft, flag, &name);
         draft.run.files.push((from, name_of_copy(&name)?));
     }
     Some(())
@@ -138,7 +138,7 @@ pub(super) fn trace(draft: &mut Draft, flag: &Flag) -> Option<()> {
     set(&mut draft.spec.trace, Some(Box::new(trace)))
 }
 
-/// Without `%TRACE` it does nothing, and `goal` reports that.
+/// Without `%TRACE` this does nothing, and `goal.rs` reports the error.
 pub(super) fn returns(draft: &mut Draft, flag: &Flag) -> Option<()> {
     if let Some(trace) = &mut draft.spec.trace {
         trace.returns = Some(text::brief(&flag.value));

@@ -34,8 +34,8 @@ pub(crate) struct Vocabulary {
     pub ignored_flags: Vec<GlobMatcher>,
     /// Processors and systems, in lower case.
     pub extra_targets: Vec<String>,
-    /// Comment markers such as `RUN:`, and extensions such as `.expected`, that are no expectations
-    /// here.
+    /// Comment markers such as `RUN:`, and extensions such as `.expected`, that this suite does not
+    /// use for expectations.
     pub ignored_markers: Vec<String>,
     /// The flags of other dialects, each list with the name of its dialect.
     pub other_flags: Vec<(String, &'static [FlagInfo])>,

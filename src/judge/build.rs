@@ -4,7 +4,7 @@ use super::diagnostics;
 use crate::model::{BuildStatus, Built, Goal, Outcome, Phase, Reason, Severity, Spec};
 use crate::process::ExitStatus;
 
-/// `source` tells the test's own diagnostics from those in files that it uses.
+/// `source` is the test's path. It separates the test's own diagnostics from those in other files.
 pub(crate) fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome> {
     let Built { report, exit, in_precompile, .. } = built;
     let mismatches = || {
@@ -31,7 +31,7 @@ pub(crate) fn build(spec: &Spec, built: &Built, source: &str) -> Option<Outcome>
     let (phase, reason) = match report.status.clone() {
         BuildStatus::Accepted if !spec.goal.wants_rejection() => return mismatches(),
         BuildStatus::Accepted => (Phase::Compile, Reason::Accepted),
-        // Without an error, it was a warning that counts as one.
+        // If there is no error, the compiler treated a warning as an error, so report that warning.
         BuildStatus::Rejected => match report.errors().chain(&report.diagnostics).next() {
             Some(error) => (Phase::Compile, Reason::Rejected(error.clone())),
             None => (Phase::Compile, Reason::Other("the compiler rejected the file".into())),

@@ -17,7 +17,7 @@ pub(super) fn mismatches(spec: &Spec, report: &BuildReport, source: &str) -> Vec
     };
     let mut reasons = Vec::new();
     for (index, wanted) in spec.diagnostics.iter().enumerate() {
-        // `%ERROR` says only that there is such a message, so it claims none.
+        // `%ERROR` and `WholeLine` need only some matching diagnostic, and do not use it up.
         let is_met = match wanted.place {
             Place::Anywhere | Place::WholeLine(_) => !pairing.candidates[index].is_empty(),
             Place::Line(_) | Place::Elsewhere => pairing.claim(index, &mut HashSet::new()),
@@ -47,7 +47,7 @@ pub(super) fn mismatches(spec: &Spec, report: &BuildReport, source: &str) -> Vec
     reasons
 }
 
-/// Gives each annotation a diagnostic of its own, where that can be done.
+/// A maximum bipartite matching between annotations and diagnostics.
 struct Pairing {
     /// For each annotation, the diagnostics that meet it.
     candidates: Vec<Vec<usize>>,

@@ -13,8 +13,8 @@ pub(crate) struct Subtest {
     pub outcome: Outcome,
 }
 
-/// `expected` are the functions found in the source. `build` is the verdict that the
-/// process would get as a compiler.
+/// `expected` are the functions found in the source. The harness process also compiles them, and
+/// `build` is the verdict on that compile.
 pub(crate) fn harness(
     expected: &[String],
     report: HarnessReport,
@@ -65,20 +65,20 @@ pub(crate) fn harness(
             }
             SubtestStatus::Started => died("it never ran"),
         });
-        // Of two functions with one name, a failure counts.
+        // If two functions have the same name, keep the result that is a failure.
         if judged.get(&report.name).is_none_or(|earlier| earlier.outcome.verdict != Verdict::Fail) {
             judged.insert(report.name.clone(), Subtest { report, outcome });
         }
     }
     let mut judged: Vec<_> = judged.into_values().collect();
     if !ended_well && judged.iter().all(|subtest| subtest.outcome.verdict != Verdict::Fail) {
-        judged.iter_mut().for_each(|subtest| subtest.outcome = died("no test failed, and yet"));
+        judged.iter_mut().for_each(|subtest| subtest.outcome = died("no test reported a failure"));
     }
     judged
 }
 
-/// Keeps the subtests that were asked for. The function around them ran only in part, so its result
-/// stays only if it explains something that theirs do not.
+/// Keeps the subtests that were asked for. Their parent function ran only in part, so its result is
+/// kept only if it failed and none of them did.
 pub(crate) fn narrow(nested: &NestedFilter, subtests: &mut Vec<Subtest>) {
     let is_wanted = |subtest: &Subtest| nested.matches(&subtest.report.name);
     let has_failed =

@@ -3,8 +3,8 @@
 use super::Subtest;
 use crate::model::{KnownBug, Outcome, Phase, Reason, Spec, Verdict};
 
-/// Applies `%XFAIL` to the outcomes of one job. One failing function among those that a known bug
-/// covers is enough to meet it.
+/// Applies `%XFAIL` to the outcomes of one job. If any function that it covers fails, the others
+/// may pass without being reported as unexpected passes.
 pub(crate) fn known_bugs(spec: &Spec, functions: &[String], subtests: &mut [Subtest]) {
     for KnownBug { reason, functions: covered } in &spec.known_bugs {
         let covered = covered.as_deref().unwrap_or(functions);
@@ -23,7 +23,7 @@ pub(crate) fn known_bugs(spec: &Spec, functions: &[String], subtests: &mut [Subt
         for Subtest { outcome, .. } in &mut own {
             match outcome.verdict {
                 Verdict::Fail if may_be_known_bug(outcome) => outcome.verdict = Verdict::Xfail,
-                Verdict::Pass if all_ran && !any_failed && !spec.cut_short => {
+                Verdict::Pass if all_ran && !any_failed && !spec.is_partial => {
                     *outcome = Outcome::fail(
                         Phase::UnexpectedPass,
                         outcome.exit,
@@ -36,7 +36,8 @@ pub(crate) fn known_bugs(spec: &Spec, functions: &[String], subtests: &mut [Subt
     }
 }
 
-/// Only a failure that shows how the compiler treats the test can be the bug that it describes.
+/// Whether `%XFAIL` can cover this failure. It cannot cover a faulty header, a broken environment,
+/// a refused option or a check that could not be made.
 fn may_be_known_bug(outcome: &Outcome) -> bool {
     outcome.phase != Phase::Header
         && !outcome.is_unjudged()

@@ -17,7 +17,7 @@ mod tests;
 pub(crate) use build::{build, build_only};
 pub(crate) use checks::checks;
 pub(crate) use harness::{Subtest, harness, narrow};
-pub(crate) use own_name::OwnName;
+pub(crate) use own_name::SourceNameMask;
 pub(crate) use run::{exit, expected_error, trace};
 pub(crate) use streams::{difference, substrings, unified_diff};
 

@@ -10,23 +10,24 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::files;
 
-pub(crate) struct OwnName(Option<Regex>);
+pub(crate) struct SourceNameMask(Option<Regex>);
 
-impl OwnName {
-    /// `directories` are spelt as the checked text has them. A check that spells out the file name
-    /// is about it, so then nothing is hidden.
+impl SourceNameMask {
+    /// `directories` are spelt as the checked text has them. If a check contains the file name, it
+    /// is meant to match that name, so nothing is hidden.
     pub(crate) fn new<'a>(
         source: &Path,
         directories: &[&[u8]],
         checks: impl Iterator<Item = &'a [u8]>,
-    ) -> OwnName {
+    ) -> SourceNameMask {
         let file_name = source.file_name().unwrap_or_default().as_encoded_bytes();
         let checks: Vec<_> = checks.collect();
         if checks.iter().any(|check| check.contains_str(file_name)) {
-            return OwnName(None);
+            return SourceNameMask(None);
         }
         let stem = source.file_stem().unwrap_or_default().as_encoded_bytes();
-        // Binaries pack strings without separators. A short name needs its word boundaries.
+        // Binaries store strings without separators, so a name is matched even inside a word. A
+        // short name would then match too often, so it must be a whole word.
         let edge = if stem.len() < 4 { r"\b" } else { "" };
         let names_stem = checks
             .iter()
@@ -46,7 +47,7 @@ impl OwnName {
             r"(?:{})(?:[/\\](?:{file}|{stem}\b))?|{edge}(?:[\w.-]+[/\\])*(?:{file})",
             directories.join("|")
         );
-        OwnName(RegexBuilder::new(&pattern).unicode(false).build().ok())
+        SourceNameMask(RegexBuilder::new(&pattern).unicode(false).build().ok())
     }
 
     pub(crate) fn hide<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {

@@ -1,4 +1,4 @@
-//! Checks on streams of any length, in flat memory.
+//! Checks on streams of any length, in bounded memory.
 
 use std::fmt::Write;
 use std::io::{self, BufRead, Read};
@@ -10,10 +10,10 @@ use crate::model::{Diff, Reason, Substrings};
 use crate::text;
 
 const CONTEXT_LINES: usize = 3;
-/// After this long, a diff is no longer the shortest one.
+/// After this long, the diff algorithm stops looking for a minimal diff and approximates it.
 const DIFF_TIME: std::time::Duration = std::time::Duration::from_millis(200);
 
-/// `flags` names the two flags that asked: for `has`, then for `lacks`.
+/// `flags` are the flag names to use in messages: first for `has`, then for `lacks`.
 pub(crate) fn substrings(
     wanted: &Substrings,
     flags: [&'static str; 2],

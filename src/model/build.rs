@@ -11,15 +11,15 @@ use crate::limits;
 pub(crate) enum BuildStatus {
     #[default]
     Accepted,
-    /// It found fault with the source.
+    /// The compiler reported errors in the source.
     Rejected,
-    /// It found fault with its options.
+    /// The compiler did not accept its command-line options.
     Refused(String),
-    /// The source compiled, and the linker or assembler found fault with the result.
+    /// The source compiled, but linking or assembling failed.
     LinkFailed(String),
     /// It failed without an error that testtool recognises.
     Unexplained(String),
-    /// It caught itself generating wrong code.
+    /// The compiler's own verification reported that it generated wrong code.
     Miscompiled(String),
     Crashed(String),
     /// Its environment is at fault: a missing tool, a full disk.
@@ -43,7 +43,7 @@ impl BuildReport {
 
     /// Whether some error is certainly about the source.
     pub(crate) fn has_source_error(&self) -> bool {
-        self.errors().any(|error| !error.must_be_named)
+        self.errors().any(|error| !error.counts_only_if_expected)
     }
 
     /// Past the limit one error stands for the rest, so that none is silently lost.
@@ -59,7 +59,7 @@ impl BuildReport {
     }
 }
 
-/// The end of a test's build steps. This is what the cache keeps.
+/// The result of a test's build steps. This is what the cache keeps.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Built {
     pub report: BuildReport,
@@ -70,31 +70,33 @@ pub(crate) struct Built {
     pub binary: Option<Binary>,
     pub cpu: Duration,
     pub longest_step: Duration,
-    /// Those that ran, as lines for the shell, with the worker's directory masked.
+    /// The commands that ran, as lines for the shell, with the worker's directory masked.
     pub commands: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Binary {
     pub size: u64,
-    /// Of the contents, apart from the compiler's version and date stamp.
+    /// A digest of the contents, without the compiler's version and date stamp.
     pub digest: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Diagnostic {
     pub severity: Severity,
-    /// As the compiler printed it; empty when there is no place.
+    /// The file name as the compiler printed it, or empty if the diagnostic has no location.
     pub file: String,
     pub line: Option<u32>,
     pub code: String,
     pub message: String,
-    /// It may not be about the source, so it is a rejection only for a test that expects it.
-    pub must_be_named: bool,
+    /// The error may have a cause outside the source, such as a missing unit. It satisfies a
+    /// compile-fail test only if the test names it, with `%ERROR` or an annotation.
+    pub counts_only_if_expected: bool,
 }
 
 impl Diagnostic {
-    /// `source` is a whole path with `/`. Compilers print any end of it.
+    /// Whether the diagnostic is in `source`, a full path with `/`. A compiler may print only the
+    /// last components of that path.
     pub(crate) fn is_in(&self, source: &str) -> bool {
         let file = if cfg!(windows) { self.file.replace('\\', "/") } else { self.file.clone() };
         let rest = source.strip_suffix(file.trim_start_matches("./"));

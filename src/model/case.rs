@@ -19,7 +19,7 @@ pub(crate) struct TestCase {
     /// `None` when `problems` holds an error.
     pub spec: Option<Spec>,
     pub problems: Vec<HeaderDiagnostic>,
-    /// Changes when the source is edited, on any machine alike.
+    /// A digest of the source, which is the same on every machine.
     pub digest: u64,
 }
 
@@ -68,10 +68,10 @@ impl TestCase {
         if has_run {
             spec.goal = Goal::Build;
         }
-        spec.cut_short = has_run || has_subtests || has_trace;
+        spec.is_partial = has_run || has_subtests || has_trace;
     }
 
-    /// Whether the file is a result, apart from its test functions.
+    /// Whether the file has a result of its own, in addition to those of its test functions.
     pub(crate) fn has_own_result(&self) -> bool {
         let traced = self.spec.as_ref().is_some_and(|spec| spec.trace.is_some());
         self.subtests.is_empty() || self.kind == SourceKind::Program || traced
@@ -81,6 +81,6 @@ impl TestCase {
 /// An earlier test whose products another one uses.
 pub(crate) struct Prerequisite {
     pub case: TestCase,
-    /// It is what its program leaves that is needed.
+    /// The earlier test must also be run, because the files that its program writes are needed.
     pub runs: bool,
 }

@@ -18,7 +18,8 @@ impl TestId {
         &self.0
     }
 
-    /// Each way to read the id as the id of a file, followed by a function or a variant.
+    /// Each prefix of the id that could be a file's id. There may be several, because a file name
+    /// can itself contain `::` or ` [`.
     pub(crate) fn possible_files(&self) -> impl Iterator<Item = &str> {
         let ends = self.0.match_indices("::").chain(self.0.match_indices(" [")).map(|(at, _)| at);
         ends.chain([self.0.len()]).map(|end| &self.0[..end])
@@ -29,7 +30,7 @@ impl TestId {
         self.possible_files().find(|file| directory.join(file).exists())
     }
 
-    /// The part and the variant, if this is a result of `file`.
+    /// The subtest and the variant, if this is a result of `file`.
     pub(crate) fn within(&self, file: &str) -> Option<(Option<&str>, Option<&str>)> {
         let rest = self.0.strip_prefix(file)?;
         let (subtest, variant) = match rest.strip_suffix(']').and_then(|rest| rest.split_once(" ["))

@@ -19,10 +19,11 @@ pub(crate) use check::{Check, CheckKind, CheckPattern, PatternPiece, Variables, 
 pub(crate) use id::TestId;
 pub(crate) use job::{Job, NestedFilter, Work};
 pub(crate) use outcome::{Diff, Outcome, Phase, Reason, Verdict};
-pub(crate) use plan::{Placement, Plan, Role, Scans, Step};
+pub(crate) use plan::{DirectoryDependence, Placement, Plan, Role, Step};
 pub(crate) use shard::Shard;
 pub(crate) use source::{
-    Conventions, HeaderDiagnostic, Language, Level, Marker, Outline, Packages, SourceKind,
+    CommentExpectation, Conventions, HeaderDiagnostic, Language, Level, Outline, Packages,
+    SourceKind,
 };
 pub(crate) use spec::{
     ActiveFlag, CompilerOption, Condition, ExpectedDiagnostic, ExpectedExit, ExpectedText, Goal,

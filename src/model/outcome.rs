@@ -49,7 +49,7 @@ pub(crate) enum Phase {
 }
 
 impl Phase {
-    /// A compile alone never gets this far.
+    /// Whether a test that is only compiled can never end in this phase.
     pub(crate) fn follows_build(self) -> bool {
         use Phase::*;
         matches!(self, Trace | RunTimeout | RunMemory | Run | Output | Leak | UnexpectedPass)
@@ -103,7 +103,8 @@ impl Outcome {
         Outcome::fail(Phase::Environment, exit, Reason::Environment(cause))
     }
 
-    /// The failure says nothing about the test, so nothing may excuse it.
+    /// The failure was caused by the environment or by an option of the run, not by the test, so it
+    /// must not count as a known failure.
     pub(crate) fn is_unjudged(&self) -> bool {
         matches!(self.reasons.first(), Some(Reason::Environment(_) | Reason::RefusedRunOption(_)))
     }
@@ -130,9 +131,9 @@ pub(crate) enum Reason {
     CompilerCrashed(String),
     #[error("the compiler refused its options: {0}")]
     Refused(String),
-    #[error("the compiler refused an option of the run: {0}")]
+    #[error("the compiler refused an option that was given for all tests: {0}")]
     RefusedRunOption(String),
-    #[error("the only error may not be about the source; if it is the one meant, name it with %ERROR: {}", .0.message)]
+    #[error("the error may have a cause outside the source; if the test expects it, name it with %ERROR: {}", .0.message)]
     UnnamedError(Diagnostic),
     #[error("linking failed: {0}")]
     LinkFailed(String),
@@ -156,7 +157,7 @@ pub(crate) enum Reason {
     TextMissing { flag: &'static str, text: String },
     #[error("{flag} hit: `{text}`")]
     TextFound { flag: &'static str, text: String },
-    #[error("{stream} differs from {expected}{}", if diff.is_white_space { ", here only in spaces, blank lines or line ends" } else { "" })]
+    #[error("{stream} differs from {expected}{}", if diff.is_white_space { "; the lines shown differ only in spaces, blank lines or line ends" } else { "" })]
     Differs { stream: &'static str, expected: String, diff: Diff },
     #[error("{problem}: {text}")]
     CheckFailed { line: u32, text: String, problem: String, context: String },

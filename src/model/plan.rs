@@ -22,7 +22,7 @@ pub(crate) struct Plan {
     pub intermediates: &'static [&'static str],
     /// The build steps run test code, or use a cache of their own.
     pub never_cached: bool,
-    pub scans: Scans,
+    pub directory_dependence: DirectoryDependence,
 }
 
 impl Plan {
@@ -35,7 +35,11 @@ impl Plan {
         let builds = |step: &Step| {
             matches!(
                 step.role,
-                Role::Prepare | Role::Precompile | Role::Pass | Role::Compile | Role::Link
+                Role::Prepare
+                    | Role::Precompile
+                    | Role::FeedbackCompile
+                    | Role::Compile
+                    | Role::Link
             )
         };
         self.steps.split_at(self.steps.partition_point(builds))
@@ -67,10 +71,11 @@ pub(crate) enum Role {
     Prepare,
     /// Builds something that the test needs.
     Precompile,
-    /// A whole-program pass that only prepares the next.
-    Pass,
+    /// A compile for whole-program optimisation that only writes feedback for the next compile.
+    FeedbackCompile,
     Compile,
-    /// Goes on from what the compile made. Its failure is no rejection of the source.
+    /// Links or otherwise processes the compiler's output. Its failure does not count as a
+    /// rejection of the source.
     Link,
     /// Runs the built program.
     Run,
@@ -82,11 +87,12 @@ pub(crate) enum Role {
     Harness,
 }
 
-/// What a compiler keeps when it lists a directory and looks up each entry.
+/// Which facts a build depends on when the compiler lists a directory and looks up each entry. The
+/// cache records only those.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Scans {
-    /// It may compare their times, so an edit of any entry is a change.
+pub(crate) enum DirectoryDependence {
+    /// The compiler may compare file times, so an edit of any entry invalidates the build.
     #[default]
-    KeepEverything,
-    KeepNamesAndKinds,
+    EntryStamps,
+    EntryNamesAndKinds,
 }

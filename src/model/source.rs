@@ -28,7 +28,8 @@ pub(crate) struct Conventions {
     /// A single file may hold subtests, so a filter cannot rule it out by its name.
     pub files_have_subtests: bool,
     pub packages: Option<Packages>,
-    /// The words that end a program with the number after them.
+    /// Words such as `exit` or `halt` that are followed by an exit code. They are used to find the
+    /// line at which a test exited.
     pub exit_words: &'static [&'static str],
 }
 
@@ -54,9 +55,10 @@ pub(crate) struct Packages {
 pub(crate) struct Outline {
     pub kind: SourceKind,
     pub subtests: Vec<String>,
-    /// They run only when asked for, so they stand for a package only when it has no other subtest.
+    /// Benchmarks run only when asked for. They are used as a package's subtests only if it has no
+    /// test functions.
     pub benchmarks: Vec<String>,
-    pub marker: Option<Marker>,
+    pub marker: Option<CommentExpectation>,
     /// Unless the test says otherwise, the program must print nothing.
     pub expects_silence: bool,
     pub problems: Vec<HeaderDiagnostic>,
@@ -64,9 +66,9 @@ pub(crate) struct Outline {
     pub cannot_run: Option<&'static str>,
 }
 
-/// An expectation that a comment gives by the language's own convention.
+/// An expectation in a comment of the language's own convention, such as Go's `// Output:`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Marker {
+pub(crate) enum CommentExpectation {
     Output(Vec<u8>),
     Error(Vec<u8>),
     Skip(String),
@@ -105,7 +107,8 @@ impl HeaderDiagnostic {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Level {
-    /// No check is lost. `testtool lint` reports it, and `--strict` fails the test.
+    /// Every expectation is still checked. `testtool lint` reports the warning, and `--strict`
+    /// fails the test.
     Warning,
     /// The test fails.
     Error,

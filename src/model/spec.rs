@@ -27,8 +27,9 @@ pub(crate) struct Spec {
     pub trace: Option<Box<Trace>>,
     pub known_bugs: Vec<KnownBug>,
     pub serial: bool,
-    /// `--norun` took its run away, so a pass says nothing about that.
-    pub cut_short: bool,
+    /// Only part of the test runs, because of `--norun` or a subtest filter. A pass then does not
+    /// show that the whole test passes.
+    pub is_partial: bool,
     /// The flags that apply, from the header and from rules, in the order in which logs echo them.
     pub flags: Vec<ActiveFlag>,
     pub named_files: Vec<NamedFile>,
@@ -84,7 +85,8 @@ pub(crate) enum Goal {
     AnyFailure,
     #[default]
     Build,
-    /// It must build, and its run is a known bug.
+    /// The test must build, and is then skipped for this reason: its run is a known bug, or it has
+    /// no test functions.
     BuildThenSkip(String),
     Run(Box<RunSpec>),
 }
@@ -100,7 +102,7 @@ pub(crate) struct RunSpec {
     pub args: Vec<OsString>,
     pub stdin: Option<PathBuf>,
     pub env: Vec<(OsString, OsString)>,
-    /// Files to copy to where the program runs: from, and the name there.
+    /// Files to copy to where the program runs, each as its source path and the name of the copy.
     pub files: Vec<(PathBuf, PathBuf)>,
     pub expected_exit: ExpectedExit,
     pub stdout: Option<ExpectedText>,
@@ -197,7 +199,7 @@ pub(crate) enum Place {
     Anywhere,
     /// On this line of the test's own source.
     Line(u32),
-    /// As `Line`, and it stands for every diagnostic of its severity there.
+    /// As `Line`, but this one expectation matches every diagnostic of its severity on the line.
     WholeLine(u32),
     /// `//~?`: in another file, or with no line.
     Elsewhere,

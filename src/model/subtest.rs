@@ -4,7 +4,7 @@
 #[derive(Debug, Default)]
 pub(crate) struct HarnessReport {
     pub subtests: Vec<SubtestReport>,
-    /// It printed its closing line.
+    /// The harness printed its final line, so it did not stop early.
     pub completed: bool,
     /// Its output as plain text, when that is not what the process printed.
     pub transcript: Option<Vec<u8>>,
@@ -33,7 +33,7 @@ pub(crate) enum SubtestStatus {
 }
 
 impl SubtestReport {
-    /// Keeps the first few lines, since thousands of parts may each print without end.
+    /// Keeps only the first few lines, since there may be thousands of subtests with long output.
     pub(crate) fn add_output(&mut self, line: &[u8]) {
         const MOST: usize = 4096;
         if self.output.len() < MOST {

@@ -13,7 +13,7 @@ pub(crate) struct Identity {
     pub path: String,
     #[serde(flatten)]
     pub target: Target,
-    /// Of the program's contents.
+    /// A digest of the compiler's executable.
     pub digest: String,
 }
 

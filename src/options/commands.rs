@@ -13,7 +13,7 @@ pub(crate) struct RunArgs {
     #[command(flatten)]
     pub session: SessionArgs,
 
-    /// Only tests that reach the compiler's edit, new and edited tests, and new failures
+    /// Only tests that reach changed lines of the compiler, new and edited tests, and new failures
     #[arg(long, help_heading = "Selection", conflicts_with_all = ["update_baseline", "shard", "slurm"])]
     pub changed: bool,
 
@@ -30,7 +30,7 @@ pub(crate) struct RunArgs {
     /// Rewrite expected output and pinned errors with what is printed now
     #[arg(long, help_heading = "Running", conflicts_with = "slurm")]
     pub bless: bool,
-    /// Save the errors of each %FAIL test that names none, as NAME.errors
+    /// Save the errors of each %FAIL test that expects no specific error, as NAME.errors
     #[arg(long, help_heading = "Running", conflicts_with_all = ["slurm", "watch"])]
     pub pin_errors: bool,
     /// Start nothing after a failure
@@ -40,7 +40,7 @@ pub(crate) struct RunArgs {
     #[arg(long, value_name = "N", help_heading = "Handling failures")]
     pub max_failures: Option<NonZeroUsize>,
     #[command(flatten)]
-    pub gate: BaselineArgs,
+    pub baseline: BaselineArgs,
 }
 
 /// What a run and a comparison both take.
@@ -72,7 +72,7 @@ pub(crate) struct CompareArgs {
     /// More compiler options for the new side
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     pub new_opt: Vec<Words>,
-    /// The toolchain that the compilers stand for, when their names do not tell
+    /// The toolchain of OLD and NEW, if their file names do not show it
     #[arg(long, value_name = "NAME")]
     pub toolchain: Option<String>,
     #[command(flatten)]
@@ -91,7 +91,7 @@ pub(crate) struct CoverageArgs {
     #[command(flatten)]
     pub session: SessionArgs,
     #[command(flatten)]
-    pub gate: BaselineArgs,
+    pub baseline: BaselineArgs,
 }
 
 #[derive(Args)]
@@ -103,7 +103,7 @@ pub(crate) struct MergeArgs {
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]
-    pub gate: BaselineArgs,
+    pub baseline: BaselineArgs,
     #[command(flatten)]
     pub report: ReportArgs,
 }

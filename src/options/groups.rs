@@ -43,7 +43,7 @@ pub(crate) struct SelectArgs {
     /// Exit 0 when no test is selected
     #[arg(long)]
     pub allow_empty: bool,
-    /// Part I of N
+    /// Divide the tests into N shards, and run shard I
     #[arg(long, value_name = "I/N", conflicts_with = "slurm")]
     pub shard: Option<Shard>,
     /// Balance shards by the durations in this results.json
@@ -140,7 +140,8 @@ pub(crate) struct ClusterArgs {
     /// An option for sbatch; repeatable
     #[arg(long, value_name = "ARG", allow_hyphen_values = true, requires = "slurm")]
     pub slurm_arg: Vec<OsString>,
-    // Makes this process one of those shards: it reports to files of this name, and writes no logs.
+    // Makes this process a Slurm shard. It reports to files whose paths start with this one, and
+    // writes no logs.
     #[arg(long, hide = true)]
     pub report_to: Option<PathBuf>,
 }

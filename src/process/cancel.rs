@@ -39,12 +39,12 @@ impl Cancel {
         self.closed.try_recv() == Err(TryRecvError::Disconnected)
     }
 
-    /// Waits at most `duration`, and says whether the switch is triggered.
+    /// Waits at most `duration`, and says whether cancellation was triggered.
     pub(crate) fn wait(&self, duration: std::time::Duration) -> bool {
         self.closed.recv_timeout(duration).is_err_and(|error| error.is_disconnected())
     }
 
-    /// Never yields a message: it disconnects when the switch is triggered.
+    /// The channel never yields a message. It disconnects when cancellation is triggered.
     pub(crate) fn channel(&self) -> &Receiver<()> {
         &self.closed
     }

@@ -1,5 +1,5 @@
-//! Holds a stream of any length in flat memory: its start, its end and, when a check needs
-//! all of it, the rest in a nameless file.
+//! Holds a stream of any length in bounded memory: its start, its end and, when a check needs all
+//! of it, the rest in an unnamed temporary file.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
@@ -10,7 +10,8 @@ use crate::limits;
 const IN_MEMORY: usize = 64 * 1024;
 /// How much of each end an excerpt shows.
 const END: usize = 8 * 1024;
-/// What a tool's line says stands at its start, so readers of lines get no more than this.
+/// `for_each_line` truncates lines to this length. The part of a tool's message that is parsed is
+/// at the start of the line.
 const LONGEST_LINE: u64 = 64 * 1024;
 
 #[derive(Default)]

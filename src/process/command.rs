@@ -17,7 +17,8 @@ pub(crate) struct Command {
     pub env: Vec<(OsString, OsString)>,
     /// Without a file, standard input is empty.
     pub stdin: Option<PathBuf>,
-    /// Standard error has its own pipe. One shared pipe keeps the order of the two.
+    /// If true, standard error has its own pipe. Otherwise it shares the pipe of standard output,
+    /// which keeps the order in which the two were written.
     pub split: bool,
 }
 
@@ -40,7 +41,7 @@ impl Command {
     }
 
     /// An option joined to its value, such as `-FE/some/directory`.
-    pub(crate) fn joined(self, option: &str, value: impl AsRef<OsStr>) -> Command {
+    pub(crate) fn joined_arg(self, option: &str, value: impl AsRef<OsStr>) -> Command {
         let mut arg = OsString::from(option);
         arg.push(value);
         self.arg(arg)
@@ -61,7 +62,7 @@ impl Command {
     }
 
     /// The same command, started by an emulator or wrapper.
-    pub(crate) fn through(mut self, wrapper: &[OsString]) -> Command {
+    pub(crate) fn with_wrapper(mut self, wrapper: &[OsString]) -> Command {
         if let Some((program, args)) = wrapper.split_first() {
             let inner = std::mem::replace(&mut self.program, program.into());
             self.args.splice(..0, args.iter().cloned().chain([inner.into()]));

@@ -16,11 +16,11 @@ pub(crate) enum Environment {
     Inherited,
     /// With a fixed locale, and without the switches that change how a crash is reported.
     Neutral,
-    /// As `Neutral`, and without the variables that only tell one terminal from another. The
-    /// cache's keys hold all the rest, so a new terminal can reuse the builds of an old one.
+    /// As `Neutral`, and without the variables that identify the terminal session. All other
+    /// variables are part of the cache key, so this lets a new terminal reuse cached builds.
     Compiler,
-    /// For Slurm's clients: without the variables that make them pass over some jobs.
-    Unfiltered,
+    /// For Slurm's commands: without `SQUEUE_*` and `SCANCEL_*`, which can filter out jobs.
+    SlurmClient,
 }
 
 impl Environment {
@@ -41,7 +41,7 @@ impl Environment {
                 Environment::Neutral.withholds(name)
                     || names_terminal.is_match(name.as_encoded_bytes())
             }
-            Environment::Unfiltered => {
+            Environment::SlurmClient => {
                 pattern!(r"^(SQUEUE|SCANCEL)_").is_match(name.as_encoded_bytes())
             }
         }

@@ -13,11 +13,13 @@ pub(crate) struct Limits<'a> {
     pub timeout: Option<Duration>,
     /// Resident bytes of the whole process tree.
     pub memory: Option<u64>,
-    /// A directory in which long output is kept whole. Without one, only its ends are kept.
+    /// A directory for temporary files that hold long output in full. Without one, only the start
+    /// and the end of long output are kept.
     pub spool: Option<&'a Path>,
-    /// What it leaves running is not ended with it. A site's `sbatch` may keep a connection open.
+    /// Do not kill the background processes that the command leaves when it exits. A cluster's
+    /// `sbatch` may leave one to keep a connection open.
     #[cfg_attr(windows, allow(dead_code))]
-    pub spares_background: bool,
+    pub keeps_background_processes: bool,
 }
 
 impl Limits<'_> {

@@ -24,7 +24,7 @@ pub(crate) use limit::Limits;
 pub(crate) use observation::{Breakpoint, Debugger, Observation, Observer};
 pub(crate) use output::ProcessOutput;
 pub(crate) use run::{
-    capture_stdout, capture_stdout_within, obstacle_to_observing, prepare, run, run_observed,
+    capture_stdout, capture_stdout_within, prepare, run, run_observed, why_cannot_observe,
 };
 pub(crate) use stopwatch::Stopwatch;
 pub(crate) use system::allow_open_files;

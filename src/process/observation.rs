@@ -1,10 +1,11 @@
-//! What can be learned of a running process tree: the files that it uses, and the code that it runs.
+//! What can be learned of a running process tree: the files that it uses, and the code that it
+//! runs.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-/// Each is reported just before it happens. Paths are absolute.
+/// An action of the observed process tree, reported just before it happens. Paths are absolute.
 #[derive(Debug)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) enum Observation {
@@ -17,7 +18,8 @@ pub(crate) enum Observation {
     Write(PathBuf),
     /// It does something whose inputs or effects cannot be seen, such as making a connection.
     Opaque,
-    /// It does something that works differently under observation, so its result does not count.
+    /// Tracing failed, or may have changed how the process behaves, so the result of the command
+    /// cannot be trusted.
     Disturbed,
 }
 
@@ -41,7 +43,7 @@ impl<F: FnMut(Observation) + Send> Observer for F {
 /// Sets breakpoints in the programs of a process tree, and in the libraries that they start with.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) trait Debugger {
-    /// Those in `file`, sorted by offset.
+    /// The breakpoints to set in `file`, sorted by offset.
     fn breakpoints(&mut self, file: &Path) -> Option<Arc<[Breakpoint]>>;
 
     /// The breakpoint with this index was hit. It is then removed from that process.

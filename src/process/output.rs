@@ -16,7 +16,7 @@ pub(crate) struct ProcessOutput {
 }
 
 impl ProcessOutput {
-    /// A process that ended earlier or elsewhere.
+    /// Builds a value from given output without running a process, for tests and fuzzing.
     #[cfg(any(test, fuzzing))]
     pub(crate) fn recorded(exit_status: ExitStatus, stdout: &[u8], stderr: &[u8]) -> ProcessOutput {
         let (wall, cpu) = (Duration::ZERO, Duration::ZERO);
@@ -27,7 +27,7 @@ impl ProcessOutput {
         self.exit_status == ExitStatus::Exited(0)
     }
 
-    /// The ends of both streams, for people to read.
+    /// The start and the end of each stream, for people to read.
     pub(crate) fn excerpt(&self) -> Vec<u8> {
         let mut excerpt = self.stdout.excerpt();
         let stderr = self.stderr.excerpt();

@@ -9,15 +9,17 @@ use super::{
     Cancel, Capture, Command, ExitStatus, Limits, Observation, Observer, ProcessOutput, Stopwatch,
 };
 
-/// Prepares this process to supervise others, and returns what Ctrl-C and its like trigger.
+/// Prepares this process to supervise others. The returned `Cancel` is triggered by Ctrl-C and
+/// other termination signals.
 pub(crate) fn prepare() -> io::Result<(Cancel, Supervision)> {
-    // First, so that the watchdog process inherits no end of the switch's pipe.
+    // This comes first, so that the watchdog process does not inherit the pipe of `Cancel`.
     let supervision = system::prepare()?;
     let interrupt = Cancel::new()?;
     let (switch, mut first) = (interrupt.clone(), None);
     system::handle_signals(move || {
         switch.trigger();
-        // The children are gone by then, so we are stuck: on a full pipe, say.
+        // A further interrupt more than three seconds after the first exits at once. The children
+        // have been killed by then, so testtool itself is blocked, as on a full pipe.
         if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(3) {
             std::process::exit(ExitStatus::Cancelled.shell_code());
         }
@@ -29,8 +31,8 @@ pub(crate) fn run(command: &Command, limits: &Limits, cancel: &Cancel) -> Proces
     run_observed(command, limits, cancel, None)
 }
 
-/// Why no process can be observed here, if none can.
-pub(crate) fn obstacle_to_observing(cancel: &Cancel) -> Option<String> {
+/// Why processes cannot be observed on this system, or `None` if they can.
+pub(crate) fn why_cannot_observe(cancel: &Cancel) -> Option<String> {
     if !cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))) {
         return Some(
             "what a compiler reads can be observed only on Linux, on x86-64 and AArch64".into(),

@@ -3,8 +3,8 @@
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
-/// The total so far. It is locked for writing during a suspension, so that a thread which wakes
-/// first cannot read a clock before the total has grown.
+/// The total time spent suspended. It is write-locked during a suspension, so that no thread can
+/// measure time after resuming until the total has been updated.
 static SUSPENDED: RwLock<Duration> = RwLock::new(Duration::ZERO);
 
 /// No suspension begins while the guard is held.

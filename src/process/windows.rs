@@ -23,10 +23,11 @@ use super::{Cancel, Capture, Command, ExitStatus, Limits};
 
 /// The status of a process that Ctrl-C ended: children share our console.
 const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
-/// The job is dead by then, so its pipes close at once unless a handle leaked out of it.
+/// How long to wait for the pipes to close after the job object is terminated. They close at once
+/// unless a process outside the job holds a handle.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
 
-/// Jobs end with the process that made them, so nothing has to be kept.
+/// Empty on Windows: job objects kill the children when testtool ends, so no watchdog is needed.
 pub(crate) struct Supervision;
 
 pub(crate) fn allow_open_files(_count: u64) {}
@@ -105,7 +106,7 @@ pub(crate) fn supervise(
 
     let started = super::Stopwatch::start();
     let too_large = || limits.memory.filter(|limit| peak_memory(&job) > *limit);
-    let cut_short = loop {
+    let kill_reason = loop {
         let alarm = match limits.poll_timeout(started) {
             Ok(poll_timeout) => {
                 poll_timeout.map_or_else(crossbeam_channel::never, crossbeam_channel::after)
@@ -141,7 +142,8 @@ pub(crate) fn supervise(
         }
         code => ExitStatus::from_windows(code),
     };
-    let exit_status = cut_short.or(too_large().map(ExitStatus::OutOfMemory)).unwrap_or(own_status);
+    let exit_status =
+        kill_reason.or(too_large().map(ExitStatus::OutOfMemory)).unwrap_or(own_status);
     Ok((exit_status, cpu_time(&job)))
 }
 

@@ -46,7 +46,7 @@ pub(crate) fn propose(root: &Path) -> Option<Proposal> {
             tests.entry((convention, files::extension(path))).or_default().push(path);
         }
     }
-    // One file may only be talking about tests, as a driver or a manual does.
+    // A single match is not enough, since that file may be a test runner or a manual.
     let ((convention, extension), tests) = tests
         .into_iter()
         .max_by_key(|(_, tests)| tests.len())

@@ -25,7 +25,7 @@ pub(crate) struct Baseline {
 #[derive(Debug, Default)]
 struct Entry {
     phase: Phase,
-    /// An entry without one covers any.
+    /// `None` matches any exit code.
     exit: Option<i32>,
     above: Vec<u8>,
     beside: Vec<u8>,
@@ -37,7 +37,7 @@ impl Baseline {
     }
 
     pub(crate) fn load(path: &Path) -> anyhow::Result<Baseline> {
-        let bytes = files::read_edited(path, limits::BASELINE)?;
+        let bytes = files::read_text(path, limits::BASELINE)?;
         Baseline::parse(&bytes).with_context(|| path.display().to_string())
     }
 
@@ -114,7 +114,7 @@ impl Baseline {
         let exists = |id: &TestId| {
             id.possible_files().any(|file| {
                 let may_be_it = |result: &&TestResult| {
-                    result.cut_short
+                    result.is_partial
                         || result.phase == Phase::Header
                         || function(&result.id, file) == function(id, file)
                 };

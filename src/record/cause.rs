@@ -44,8 +44,8 @@ pub(crate) fn masked(message: &str) -> String {
 pub(crate) fn causes<'a>(results: impl IntoIterator<Item = &'a TestResult>) -> Vec<Cause<'a>> {
     let mut groups: BTreeMap<_, Vec<&TestResult>> = BTreeMap::new();
     for result in results {
-        // For these phases the numbers and directories that are left in the signature tell causes
-        // apart.
+        // In these phases the signature is not masked, because its numbers and directories
+        // distinguish one cause from another.
         let is_exact = matches!(result.phase, Phase::CompileCrash | Phase::Run | Phase::Skip);
         let key = if is_exact { result.signature().into() } else { masked(result.signature()) };
         groups.entry((result.phase as u8, key)).or_default().push(result);

@@ -1,5 +1,5 @@
-//! The latest verdict and duration of every test that has run, for `--only-failed` and for
-//! the order of the queue. Losing it costs nothing but that.
+//! The latest verdict and duration of every test that has run. It serves only `--only-failed` and
+//! the order of the queue, so losing it changes no verdict.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -22,7 +22,7 @@ struct Latest(Option<Phase>, u32, u64, #[serde(default)] Option<i32>);
 
 /// What the history says of a job. Jobs start in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Standing {
+pub(crate) enum Priority {
     /// It failed in a way that no baseline lists. The quickest comes first.
     Failed {
         milliseconds: u64,
@@ -77,7 +77,7 @@ impl History {
         moved
     }
 
-    /// After a run of the whole suite, any other file is no longer a test.
+    /// Forgets the files that have no result. `results` must be those of the whole suite.
     pub(crate) fn keep_only(&mut self, results: &[TestResult]) {
         let files: HashSet<_> = results.iter().map(|result| result.file.as_str()).collect();
         self.0.retain(|id, _| id.possible_files().any(|file| files.contains(file)));
@@ -102,7 +102,9 @@ impl History {
             let of_file = self.0.range(TestId::new(&job.case.id, None, None)..).map(|(id, _)| id);
             let is_stale = |id: &&TestId| match id.within(&job.case.id) {
                 Some((None, _)) => !job.case.has_own_result(),
-                Some((Some(_), _)) if job.case.spec.as_ref().is_some_and(|spec| spec.cut_short) => {
+                Some((Some(_), _))
+                    if job.case.spec.as_ref().is_some_and(|spec| spec.is_partial) =>
+                {
                     false
                 }
                 Some((Some(_), _)) => {
@@ -141,7 +143,7 @@ impl History {
         self.of_job(job).any(|(_, Latest(failed, ..))| failed.is_some())
     }
 
-    pub(crate) fn standing(&self, job: &Job, baseline: Option<&Baseline>) -> Standing {
+    pub(crate) fn priority(&self, job: &Job, baseline: Option<&Baseline>) -> Priority {
         let (mut milliseconds, mut has_failed) = (0, false);
         for (id, &Latest(failed, duration, _, exit)) in self.of_job(job) {
             let is_listed =
@@ -151,19 +153,19 @@ impl History {
         }
         let is_new = |id| self.0.get(id).is_none_or(|latest| latest.2 != job.case.digest);
         if has_failed {
-            Standing::Failed { milliseconds }
+            Priority::Failed { milliseconds }
         } else if job.ids().iter().any(is_new) {
-            Standing::NewOrEdited
+            Priority::NewOrEdited
         } else {
-            Standing::Unchanged { milliseconds: Reverse(milliseconds) }
+            Priority::Unchanged { milliseconds: Reverse(milliseconds) }
         }
     }
 
     /// Serial tests that have not failed go together and last, since each makes every worker wait.
     pub(crate) fn order(&self, jobs: &mut [Job], baseline: Option<&Baseline>) {
         jobs.sort_by_cached_key(|job| {
-            let standing = self.standing(job, baseline);
-            (job.is_serial() && standing >= Standing::NewOrEdited, standing)
+            let priority = self.priority(job, baseline);
+            (job.is_serial() && priority >= Priority::NewOrEdited, priority)
         });
     }
 }

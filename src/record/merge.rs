@@ -1,13 +1,13 @@
-//! Joins the records of shards into the record of the whole run, or says why they are not one.
+//! Joins the records of shards into one, or says why they do not belong to the same run.
 
 use anyhow::{bail, ensure};
 
 use super::{Record, State};
 use crate::model::{Identity, Shard};
 
-/// Each record comes with the name to call it by.
+/// Each record comes with a name for error messages.
 pub(crate) fn merge(mut parts: Vec<(String, Record)>) -> anyhow::Result<Record> {
-    // A run without `--shard` is the only shard of itself.
+    // A run without `--shard` counts as shard 1 of 1.
     let shard_of = |record: &Record| record.shard.unwrap_or(Shard { index: 1, count: 1 });
     let Some((first_name, first)) = parts.first() else { bail!("there is nothing to merge") };
     let count = shard_of(first).count;
@@ -35,14 +35,14 @@ pub(crate) fn merge(mut parts: Vec<(String, Record)>) -> anyhow::Result<Record> 
     parts.sort_by_key(|(_, record)| shard_of(record).index);
     let mut parts = parts.into_iter().map(|(_, record)| record);
     let mut whole = Record { shard: None, ..parts.next().unwrap_or_default() };
-    let lanes = |record: &Record| {
+    let worker_count = |record: &Record| {
         record.results.iter().map(|result| result.worker.saturating_add(1)).max().unwrap_or(0)
     };
     for mut part in parts {
-        let first_lane = lanes(&whole);
+        let first_worker = worker_count(&whole);
         part.results
             .iter_mut()
-            .for_each(|result| result.worker = result.worker.saturating_add(first_lane));
+            .for_each(|result| result.worker = result.worker.saturating_add(first_worker));
         whole.results.append(&mut part.results);
         whole.started = whole.started.min(part.started);
         whole.duration_ms = whole.duration_ms.max(part.duration_ms);
@@ -66,11 +66,11 @@ fn difference(first: &Record, other: &Record) -> Option<String> {
     };
     let mut names = first.options.keys().chain(other.options.keys());
     if let Some(name) = names.find(|name| first.options.get(*name) != other.options.get(*name)) {
-        Some(format!("it has other options ({})", crate::text::brief(name)))
+        Some(format!("it has different options ({})", crate::text::brief(name)))
     } else if first.selection != other.selection {
-        Some("it has another suite, selection or --timings".into())
+        Some("it has a different suite, selection or --timings".into())
     } else if compilers(first) != compilers(other) {
-        Some("it has another compiler".into())
+        Some("it has a different compiler".into())
     } else {
         None
     }

@@ -11,7 +11,7 @@ mod spill;
 
 pub(crate) use baseline::Baseline;
 pub(crate) use cause::{Cause, StoredCause, causes, masked};
-pub(crate) use history::{History, Standing};
+pub(crate) use history::{History, Priority};
 pub(crate) use json::{load_json, write_json};
 pub(crate) use merge::merge;
 pub(crate) use result::{Reuse, TestResult};

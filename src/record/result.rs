@@ -36,7 +36,7 @@ pub(crate) struct TestResult {
     pub compiler_output: SpillableText,
     #[serde(default, skip_serializing_if = "SpillableText::is_empty")]
     pub output: SpillableText,
-    /// One line for the shell each.
+    /// The commands that ran, one shell command on each line.
     #[serde(default, skip_serializing_if = "SpillableText::is_empty")]
     pub commands: SpillableText,
     #[serde(deserialize_with = "one_line")]
@@ -45,7 +45,7 @@ pub(crate) struct TestResult {
     /// From the start of the run.
     pub start_ms: f64,
     pub duration_ms: f64,
-    /// Processor time, from when the build was really done.
+    /// The processor time of the build. For a cached build, it is that of the original build.
     #[serde(default, skip_serializing_if = "is_default")]
     pub compile_ms: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -55,8 +55,8 @@ pub(crate) struct TestResult {
     #[serde(default, skip_serializing_if = "is_default")]
     pub leaks: usize,
     /// `--norun` kept it from running.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub cut_short: bool,
+    #[serde(default, skip_serializing_if = "is_default", rename = "cut_short")]
+    pub is_partial: bool,
     /// It could not be judged, because of the environment or an option of the run.
     #[serde(default, skip_serializing_if = "is_default", rename = "untried")]
     pub unjudged: bool,
@@ -94,7 +94,8 @@ impl TestResult {
         if self.signature.is_empty() { &self.cause } else { &self.signature }
     }
 
-    /// From the test directory, which is `.`.
+    /// The source's directory, relative to the test directory. It is `.` for the test directory
+    /// itself.
     pub(crate) fn directory(&self) -> &str {
         self.file.rsplit_once('/').map_or(".", |(directory, _)| directory)
     }
@@ -103,7 +104,8 @@ impl TestResult {
         self.verdict == Verdict::Fail && !self.known
     }
 
-    /// Takes back a verdict that may be about something other than what the run names.
+    /// Turns the result into an unjudged failure, because the compiler or a source changed during
+    /// the run.
     pub(crate) fn invalidate(&mut self, why: &str) {
         if self.verdict != Verdict::Skip && self.phase != Phase::Header {
             (self.verdict, self.phase, self.unjudged) = (Verdict::Fail, Phase::Environment, true);
@@ -115,11 +117,11 @@ impl TestResult {
 
     /// Whether it shows that an earlier failure in `phase` is gone.
     pub(crate) fn fixes(&self, phase: Phase) -> bool {
-        let got_there = !(self.cut_short && phase.follows_build());
-        matches!(self.verdict, Verdict::Pass | Verdict::Xfail) && got_there
+        let reached_phase = !(self.is_partial && phase.follows_build());
+        matches!(self.verdict, Verdict::Pass | Verdict::Xfail) && reached_phase
     }
 
-    /// What a reader wants below the cause.
+    /// The details, the compiler's output and the program's output, to show below the cause.
     pub(crate) fn notes(&self) -> String {
         let texts = [&self.details, &self.compiler_output, &self.output].map(SpillableText::load);
         let mut notes = texts[0].trim_end().to_owned();
@@ -138,7 +140,7 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// A saved record may have been edited.
+/// Makes the text one printable line again, since a saved record may have been edited.
 fn one_line<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     String::deserialize(deserializer).map(text::one_line)
 }

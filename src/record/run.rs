@@ -133,8 +133,11 @@ impl Record {
     /// What every report says of a run under `--changed`.
     pub(crate) fn left_out_notice(&self) -> Option<String> {
         let tests = crate::text::count(self.left_out, "test");
-        (self.left_out > 0)
-            .then(|| format!("--changed left out {tests} by a heuristic; a gate needs a plain run"))
+        (self.left_out > 0).then(|| {
+            format!(
+                "--changed left out {tests} by a heuristic; run without --changed before you merge"
+            )
+        })
     }
 
     /// The causes of the failures that fail the run.

@@ -1,5 +1,5 @@
-//! Failures on the console: each cause with its smallest test in full, and a tally for the last
-//! screen.
+//! Failures on the console: each cause with its smallest test in full, and a closing count by cause
+//! that fits on one screen.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

@@ -104,7 +104,7 @@ pub(crate) fn measures(comparison: &Comparison) -> Vec<String> {
             _ if timed_apart => {
                 "not timed side by side; compare two compilers with --no-cache to judge it"
             }
-            _ if !time.is_real => "within the noise",
+            _ if !time.is_significant => "within the noise",
             ..1.0 => "faster",
             _ => "slower",
         };

@@ -7,12 +7,12 @@ use std::path::Path;
 use super::style;
 use crate::text;
 
-/// Prints whole lines. A reader that has gone away does not stop the run: the logs matter more.
+/// Prints whole lines. A closed pipe does not stop the run, so the logs are still written.
 pub(crate) fn print(lines: impl Display) {
     _ = anstream::stdout().write_all(format!("{lines}\n").as_bytes());
 }
 
-/// For a command whose standard output is its result.
+/// Prints to standard error, for a command whose standard output is its result.
 pub(crate) fn note(message: impl Display) {
     complain(style::paint(style::FAINT, "note:"), message);
 }

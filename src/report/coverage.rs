@@ -56,7 +56,7 @@ impl<'a> LineCounts<'a> {
     }
 }
 
-/// Rounded down, so that only all lines are 100%.
+/// A percentage, rounded down so that 100% means every line.
 fn share(part: usize, all: usize) -> String {
     let per_thousand = part * 1000 / all.max(1);
     format!("{}.{}%", per_thousand / 10, per_thousand % 10)

@@ -10,7 +10,7 @@ use crate::text;
 
 /// GitHub shows this many errors, and as many warnings, for a step.
 const MOST_ANNOTATED: usize = 10;
-/// It takes 1 MiB of summary.
+/// GitHub limits a step's summary to 1 MiB, so only this many causes are listed.
 const MOST_LISTED: usize = 50;
 
 pub(crate) fn publish(record: &Record, headline: &str, suite_root: &Path) -> io::Result<()> {
@@ -82,7 +82,8 @@ fn summary(record: &Record, headline: &str) -> String {
     markdown + "\n"
 }
 
-/// Markdown reads no mark-up in a character reference, and links nothing in `<code>`.
+/// Escapes text for a table cell. Character references keep punctuation from being read as
+/// Markdown, and `<code>` keeps GitHub from turning the text into links.
 fn cell(text: &str) -> String {
     let escaped = text.chars().map(|c| match c {
         c if c.is_ascii_punctuation() && !"./-,".contains(c) => format!("&#{};", u32::from(c)),

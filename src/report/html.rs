@@ -25,7 +25,7 @@ struct Heading {
     /// The name of a colour class.
     tone: &'static str,
     totals: String,
-    /// What limits the meaning of the outcome.
+    /// Warnings that qualify the outcome, such as that only one shard ran.
     caveats: Vec<String>,
     facts: Vec<String>,
     groups: Vec<Group>,
@@ -214,7 +214,7 @@ struct Page<'a> {
     out: &'a mut dyn Write,
     suite_root: &'a Path,
     rerun: &'a Rerun,
-    /// Each test's group, and whether it is the one that stands for the group.
+    /// Each test's group, and whether it is the group's first and smallest test.
     groups: HashMap<&'a TestId, (usize, bool)>,
     budget: usize,
 }
@@ -334,7 +334,8 @@ impl<'a> Page<'a> {
         Section { title, text: part.join("\n"), lines: Some((skipped + 1, result.line)) }
     }
 
-    /// Without a `<`, nothing in the data can end its script element.
+    /// Writes `value` as JSON. Each `<` is escaped, so that the data cannot close its script
+    /// element.
     fn item(&mut self, separator: &[u8], value: &impl Serialize) -> io::Result<()> {
         self.out.write_all(separator)?;
         self.out.write_all(&serde_json::to_vec(value)?.replace("<", "\\u003c"))

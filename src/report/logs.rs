@@ -10,7 +10,7 @@ pub(crate) const TESTS: &str = "tests.log";
 pub(crate) const FAILURES: &str = "fail.log";
 pub(crate) const RESULTS: &str = "results.json";
 pub(crate) const COMPARISON: &str = "compare.log";
-pub(crate) const OF_A_RUN: [&str; 3] = [TESTS, FAILURES, RESULTS];
+pub(crate) const RUN_LOGS: [&str; 3] = [TESTS, FAILURES, RESULTS];
 
 pub(crate) fn tests(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     record.results.iter().try_for_each(|result| heading(result, out))?;
@@ -57,7 +57,8 @@ pub(crate) fn failed_ids(log: impl BufRead) -> io::Result<Vec<TestId>> {
     for line in log.split(b'\n') {
         for found in entry.captures_iter(text::strip_bom(&line?)) {
             let id = text::one_line(&found[1]);
-            // On Windows that program wrote `\`. Ours escapes odd bytes with it, so both are tried.
+            // On Windows the Pascal testtool writes `\` as the path separator, while testtool uses
+            // it to escape unprintable bytes. So both readings are tried.
             ids.extend(id.contains('\\').then(|| TestId::from(id.replace('\\', "/"))));
             ids.push(TestId::from(id));
         }

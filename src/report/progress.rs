@@ -17,7 +17,7 @@ pub(crate) struct Progress {
     counts: Counts,
     bar: Option<ProgressBar>,
     under_way: BTreeMap<usize, String>,
-    /// A comparison does not show failures as they come, since the other side may have it too.
+    /// False in a comparison, where a failure matters only if the other side does not share it.
     shows_results: bool,
 }
 
@@ -54,7 +54,8 @@ impl Progress {
         self.redraw();
     }
 
-    /// `expected` is how many results the total allowed for; a harness may report more.
+    /// `expected` is how many results of this job were counted in the total. A harness may report
+    /// more.
     pub(crate) fn finished(&mut self, worker: usize, expected: usize, results: &[TestResult]) {
         self.under_way.remove(&worker);
         self.total = (self.total + results.len()).saturating_sub(expected);

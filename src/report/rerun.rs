@@ -29,7 +29,7 @@ impl Rerun {
         let command =
             Command::new(program, &std::env::current_dir().unwrap_or_default()).args(args);
         command
-            .joined("--id=", TestId::new(&result.file, subtest, None).as_str())
+            .joined_arg("--id=", TestId::new(&result.file, subtest, None).as_str())
             .args(variant.map(|variant| format!("--variant={variant}")))
     }
 }

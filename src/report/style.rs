@@ -29,8 +29,8 @@ pub(super) fn verdict(result: &TestResult) -> String {
     paint(style, format!("{}{marks}", result.verdict))
 }
 
-/// At most `most` lines, each on a new line and behind a bar, so that none can pass for one
-/// of ours or for a command to a CI runner. Diffs are coloured.
+/// Quotes at most `most` lines, each after a `|`, so that none can be mistaken for testtool's own
+/// output or for a command to a CI runner. Diffs are coloured.
 pub(super) fn quoted(text: &str, most: usize) -> String {
     const LONGEST: usize = 1500;
     let lines: Vec<_> = text.lines().collect();

@@ -44,7 +44,7 @@ pub(crate) fn closing(record: &Record, rerun: &Rerun, fixed: &[&TestId], verbosi
         ));
     }
     let fixed = fixed.iter().map(|id| {
-        format!("{} {id}: --update-baseline takes it off the list", paint(GOOD, "FIXED"))
+        format!("{} {id}: --update-baseline removes it from the baseline", paint(GOOD, "FIXED"))
     });
     section(fixed);
 

@@ -21,24 +21,27 @@ pub(crate) struct Publisher<'a> {
     raw_args: &'a RawArgs,
     baseline: Option<(PathBuf, Baseline)>,
     updates_baseline: bool,
-    /// The baseline is the one of `testtool.toml`, which is about the configured test directory.
+    /// The baseline was named in `testtool.toml`, so it lists tests of the configured test
+    /// directory.
     is_configured: bool,
 }
 
 impl<'a> Publisher<'a> {
     pub(crate) fn new(
         project: &'a Project,
-        gate: &BaselineArgs,
+        baseline_args: &BaselineArgs,
         args: &'a ReportArgs,
         raw_args: &'a RawArgs,
     ) -> anyhow::Result<Publisher<'a>> {
-        let baseline = match project.baseline_file(gate) {
-            Some(path) if gate.update_baseline && !path.exists() => Some((path, Baseline::new())),
+        let baseline = match project.baseline_file(baseline_args) {
+            Some(path) if baseline_args.update_baseline && !path.exists() => {
+                Some((path, Baseline::new()))
+            }
             Some(path) => Some((path.clone(), Baseline::load(&path)?)),
             None => None,
         };
         ensure!(
-            baseline.is_some() || !gate.update_baseline,
+            baseline.is_some() || !baseline_args.update_baseline,
             "--update-baseline needs --baseline=FILE"
         );
         Ok(Publisher {
@@ -46,8 +49,8 @@ impl<'a> Publisher<'a> {
             args,
             raw_args,
             baseline,
-            updates_baseline: gate.update_baseline,
-            is_configured: gate.baseline.is_none(),
+            updates_baseline: baseline_args.update_baseline,
+            is_configured: baseline_args.baseline.is_none(),
         })
     }
 
@@ -62,7 +65,7 @@ impl<'a> Publisher<'a> {
     pub(crate) fn check_outputs(&self) -> anyhow::Result<()> {
         let baseline =
             self.baseline.iter().filter(|_| self.updates_baseline).map(|(path, _)| path.clone());
-        let logs = logs::OF_A_RUN.map(|name| self.project.logs.join(name));
+        let logs = logs::RUN_LOGS.map(|name| self.project.logs.join(name));
         check_outputs(self.project, self.args, baseline.chain(logs))
     }
 
@@ -95,9 +98,9 @@ impl<'a> Publisher<'a> {
         summary::gone(
             &gone,
             if updates {
-                "it was taken off the list"
+                "it was removed from the baseline"
             } else {
-                "--update-baseline takes it off the list"
+                "--update-baseline removes it from the baseline"
             },
         );
         summary::closing(
@@ -144,7 +147,7 @@ impl<'a> Publisher<'a> {
             }),
         ])?;
 
-        // Before the logs: if we are killed in between, no failure is forgotten.
+        // The history is saved before the logs are replaced, so a kill in between loses no failure.
         let history_path = self.project.history_file(&record.suite);
         let mut history = History::load(&history_path);
         history.adopt(selected::logged_failures(self.project).unwrap_or_default());
@@ -199,7 +202,7 @@ pub(crate) fn commit(staged: Vec<Staged>) -> anyhow::Result<()> {
         if let Some(beside) = file.commit_or_leave_beside()? {
             let locked = report::shown(&beside.with_extension(""));
             report::warn(format!(
-                "{locked} is in use, so this run's is {}",
+                "{locked} is in use, so this run wrote {} instead",
                 report::shown(&beside)
             ));
         }

@@ -10,7 +10,7 @@ use crate::discover::Suite;
 use crate::model::Job;
 use crate::options::RunArgs;
 use crate::project::Project;
-use crate::record::{Baseline, Standing};
+use crate::record::{Baseline, Priority};
 use crate::report;
 
 /// What the coverage map says about the jobs of a run.
@@ -56,14 +56,15 @@ impl Queue {
             ));
         }
 
-        let is_urgent = |job: &Job| history.standing(job, baseline) <= Standing::NewOrEdited;
+        let is_urgent = |job: &Job| history.priority(job, baseline) <= Priority::NewOrEdited;
         let total = selected.results_expected();
         let (urgent, rest): (Vec<_>, Vec<_>) = selected.jobs.drain(..).partition(is_urgent);
         let (mut reaching, mut rest): (Vec<_>, Vec<_>) =
-            rest.into_iter().partition(|job| changes.rarity(job).is_some());
-        // The rest is ordered slowest first, so among equals the quickest now leads.
+            rest.into_iter().partition(|job| changes.rank(job).is_some());
+        // These jobs are ordered slowest first. Reversing them before the stable sort puts the
+        // quickest first among those of equal rank.
         reaching.reverse();
-        reaching.sort_by_cached_key(|job| changes.rarity(job));
+        reaching.sort_by_cached_key(|job| changes.rank(job));
         if narrows {
             let is_unknown = |job: &Job| !changes.knows(job, || history.has_failed(job));
             rest = rest.into_par_iter().filter(is_unknown).collect();
@@ -78,7 +79,7 @@ impl Queue {
 
         queue.left_out = total - counts.iter().sum::<usize>();
         selected.is_whole &= queue.left_out == 0;
-        let reaches = |position: &usize| changes.rarity(&selected.jobs[*position]).is_some();
+        let reaches = |position: &usize| changes.rank(&selected.jobs[*position]).is_some();
         queue.reaching = (0..selected.jobs.len()).filter(reaches).collect();
         Ok(Queue { changes: Some(changes), ..queue })
     }
@@ -93,7 +94,7 @@ pub(crate) fn preview(
     let mut selected = SelectedJobs::choose(project, suite, &args.session)?;
     if let Some(selected) = selected.as_mut().filter(|_| args.changed) {
         let baseline =
-            project.baseline_file(&args.gate).map(|path| Baseline::load(&path)).transpose()?;
+            project.baseline_file(&args.baseline).map(|path| Baseline::load(&path)).transpose()?;
         let queue = Queue::arrange(project, suite, args, baseline.as_ref(), selected)?;
         queue.explanation.into_iter().for_each(report::note);
         selected.jobs.sort_by_cached_key(Job::ids);

@@ -124,7 +124,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Takes back the verdicts of tests whose compiler or sources changed during the run. `blessed`
+    /// Invalidates the results of tests whose compiler or sources changed during the run. `blessed`
     /// are the files that the run changed itself.
     pub(crate) fn invalidate_changed(
         &self,
@@ -211,7 +211,7 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Runs tasks with the console showing it, and hands each one's results to `collect`.
+/// Runs tasks, shows their progress, and passes each one's results to `collect`.
 pub(crate) fn run_tasks(
     pool: Pool,
     tasks: &[Task],

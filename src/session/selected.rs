@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail};
 
 use crate::digest::{self, DigestBuilder};
-use crate::discover::{SourceStamps, Suite, check_rules, digest_of_support, discover};
+use crate::discover::{SourceStamps, Suite, check_rules, digest_of_support_files, discover};
 use crate::model::{Job, Language, TestId};
 use crate::options::SessionArgs;
 use crate::project::Project;
@@ -110,7 +110,8 @@ impl SelectedJobs {
             };
             bail!("{why} in {} (--allow-empty permits that)", report::shown(&suite.root));
         }
-        // Among several paths, one that gives nothing would go unnoticed.
+        // Warn about a path without tests, which would go unnoticed among other paths that have
+        // some.
         let has_tests = |path: &&std::path::PathBuf| {
             discovery
                 .cases
@@ -130,7 +131,7 @@ impl SelectedJobs {
         };
         let mut digest = DigestBuilder::default();
         if select.shard.is_some() {
-            digest.add(digest_of_support(
+            digest.add(digest_of_support_files(
                 suite,
                 &jobs.iter().map(|job| &*job.case).collect::<Vec<_>>(),
             ));
@@ -149,7 +150,8 @@ impl SelectedJobs {
         Ok(Some(SelectedJobs { selection, jobs: ours, elsewhere, digest, is_whole, stamps }))
     }
 
-    /// Of the whole selection, so that every shard checks and records the same toolchains.
+    /// The languages of all shards' jobs, so that every shard checks and records the same
+    /// toolchains.
     pub(crate) fn languages(&self) -> Vec<&Language> {
         let mut languages: Vec<&Language> = Vec::new();
         for job in self.jobs.iter().chain(&self.elsewhere).filter(|job| job.case.spec.is_some()) {

@@ -4,7 +4,7 @@
 pub(crate) enum Status {
     Passed = 0,
     Failed = 1,
-    Misused = 2,
+    Error = 2,
     Interrupted = 130,
 }
 

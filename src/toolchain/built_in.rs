@@ -1,4 +1,4 @@
-//! The list of built-in toolchains, and what follows from it.
+//! The built-in toolchains, and the languages, dialects and sample tests that they provide.
 
 use std::collections::BTreeMap;
 use std::path::Path;

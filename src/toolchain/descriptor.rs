@@ -34,7 +34,7 @@ pub(crate) struct Descriptor {
     /// Whether a program that `compare` was given is this toolchain's.
     pub recognises: fn(&Path, &Cancel) -> bool,
     /// The real compiler, if the program is only a driver.
-    pub compiler_behind: Option<fn(&Path, &Setup) -> Option<PathBuf>>,
+    pub real_compiler: Option<fn(&Path, &Setup) -> Option<PathBuf>>,
     pub dialect: Option<DialectDescriptor>,
     /// `init` writes them all, and `doctor` tries the first.
     pub samples: &'static [Sample],
@@ -43,7 +43,7 @@ pub(crate) struct Descriptor {
 /// The rules of a compiler's own suite, which has another runner.
 pub(crate) struct DialectDescriptor {
     pub name: DialectName,
-    /// The flags that only it has.
+    /// The flags that exist only in this dialect.
     pub flags: &'static [FlagInfo],
     /// The top of such a suite, at or above a directory.
     pub root_above: fn(&Path) -> Option<&Path>,

@@ -28,7 +28,7 @@ pub(crate) trait Toolchain: Send + Sync {
 
     fn plan(&self, request: &Request) -> Result<Plan, NoPlan>;
 
-    /// What the compiler made of the source, given that it exited with `code`.
+    /// Classifies the output of a compiler that exited with `code`.
     fn read_build(
         &self,
         request: &Request,
@@ -63,7 +63,7 @@ pub(crate) trait Toolchain: Send + Sync {
 
     /// The build steps, changed so that the last one stops before it links. The link is then a step
     /// of its own, which the cache can skip when a rebuilt compiler generates the same code.
-    fn without_link(&self, _: &Request, _steps: &[Step]) -> Option<Vec<Step>> {
+    fn steps_without_link(&self, _: &Request, _steps: &[Step]) -> Option<Vec<Step>> {
         None
     }
 

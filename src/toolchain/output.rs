@@ -14,7 +14,8 @@ pub(super) fn for_each_message(
     finished: &ProcessOutput,
     mut visit: impl FnMut(&[u8]),
 ) -> io::Result<()> {
-    // A line waits for the next one, because a `^` below it marks it as source.
+    // Each line is held until the next is read, because a `^` below it shows that it is echoed
+    // source.
     let mut waiting: Option<Vec<u8>> = None;
     finished.for_each_line(|line| {
         let line = if line.contains(&0x1B) { without_colours(line) } else { line.to_vec() };
@@ -90,7 +91,7 @@ pub(super) fn diagnostic(found: &Captures) -> Diagnostic {
         line: number(group("line")),
         code: text(group("code")),
         message: text(found.name("message").unwrap_or(found.get_match()).as_bytes()),
-        must_be_named: false,
+        counts_only_if_expected: false,
     }
 }
 
@@ -115,7 +116,7 @@ pub(super) fn note(sign: &mut Option<String>, line: &[u8]) {
 }
 
 impl OutputClassifier {
-    /// Notes what any tool in the chain may say, in a line that is not a diagnostic.
+    /// Checks a line that is not a diagnostic for an environment fault or a linker error.
     pub(super) fn note_other(&mut self, line: &[u8]) {
         if is_environment_fault(line) {
             note(&mut self.broken, line);
@@ -161,7 +162,8 @@ pub(super) fn is_linker_complaint(line: &[u8]) -> bool {
     .is_match(line)
 }
 
-/// `x.pp:(.text+0x43): undefined reference` is the same cause wherever it stands.
+/// Removes the position from `x.pp:(.text+0x43): undefined reference`, so that failures with the
+/// same linker error are grouped as one cause.
 fn without_place(line: &[u8]) -> &[u8] {
     memchr::memmem::find(line, b"): ").map_or(line, |at| &line[at + 3..])
 }

@@ -39,7 +39,7 @@ pub(crate) fn program(language: &Language, setup: &Setup) -> Option<PathBuf> {
 pub(crate) fn programs(language: &Language, setup: &Setup) -> Vec<PathBuf> {
     let name = toolchain_name(language, setup);
     let Ok(program) = locate(name, setup) else { return Vec::new() };
-    let behind = descriptor(name).and_then(|built_in| built_in.compiler_behind?(&program, setup));
+    let behind = descriptor(name).and_then(|built_in| built_in.real_compiler?(&program, setup));
     behind.into_iter().chain([program]).collect()
 }
 
@@ -78,7 +78,8 @@ fn locate(name: &str, setup: &Setup) -> Result<PathBuf, Unavailable> {
     })
 }
 
-/// By language. An optional toolchain that is missing stands here as the reason to skip.
+/// The toolchain for each language. For an optional one that is missing, the `Err` is the reason to
+/// skip its tests.
 pub(crate) struct Toolchains(BTreeMap<Vec<String>, Result<Box<dyn Toolchain>, String>>);
 
 impl Toolchains {

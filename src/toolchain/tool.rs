@@ -23,11 +23,11 @@ pub(crate) struct Tool {
     pub(super) cancel: Cancel,
     runner: Vec<OsString>,
     options: Vec<OsString>,
-    /// How many of the `guarded` files every test uses. The others are compilers that single tests
-    /// select.
+    /// How many files at the start of `watched_files` every test uses. The rest are compilers that
+    /// only some tests select.
     own_files: usize,
     /// The files that make up the compiler, as they were when they were first used.
-    guarded: Mutex<Vec<(PathBuf, Option<Stamp>)>>,
+    watched_files: Mutex<Vec<(PathBuf, Option<Stamp>)>>,
 }
 
 impl Tool {
@@ -45,7 +45,7 @@ impl Tool {
             ),
         };
         Ok(Tool {
-            guarded: Mutex::new(vec![(program.clone(), stamp)]),
+            watched_files: Mutex::new(vec![(program.clone(), stamp)]),
             identity,
             program,
             real_path,
@@ -62,13 +62,13 @@ impl Tool {
 
     /// Counts one more file as part of the compiler. Call it before any test is planned.
     pub(super) fn add_part(&mut self, path: &Path) {
-        self.guard(path);
+        self.watch_file(path);
         self.own_files += 1;
     }
 
     /// Makes the run notice if this file changes.
-    pub(super) fn guard(&self, path: &Path) {
-        self.guarded
+    pub(super) fn watch_file(&self, path: &Path) {
+        self.watched_files
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .push((path.into(), Stamp::of(path)));
@@ -76,8 +76,11 @@ impl Tool {
 
     /// A file of the compiler that has changed since the run first used it.
     pub(crate) fn changed_file(&self) -> Option<PathBuf> {
-        let guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
-        guarded.iter().find(|(path, stamp)| Stamp::of(path) != *stamp).map(|(path, _)| path.clone())
+        let watched_files = self.watched_files.lock().unwrap_or_else(PoisonError::into_inner);
+        watched_files
+            .iter()
+            .find(|(path, stamp)| Stamp::of(path) != *stamp)
+            .map(|(path, _)| path.clone())
     }
 
     /// The name of the program that `--runner` starts, in lower case.
@@ -114,7 +117,7 @@ impl Tool {
         [self.options.clone(), text::split_words(variant.as_bytes()).unwrap_or_default()].concat()
     }
 
-    /// Those, then the test's own.
+    /// The options of the run, of the job's variant and of the test, in that order.
     pub(super) fn options(&self, request: &Request) -> Vec<OsString> {
         let mut options = self.shared_options(request);
         options.extend(request.spec.options_for(&self.identity.target).cloned());
@@ -156,14 +159,14 @@ impl Tool {
     }
 
     pub(super) fn through_runner(&self, program: Command) -> Command {
-        program.through(&self.runner)
+        program.with_wrapper(&self.runner)
     }
 
     /// Changes when the compiler is rebuilt, or a script that is named as part of it.
     pub(crate) fn fingerprint(&self) -> String {
         let mut key = DigestBuilder::default();
-        let guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
-        guarded[..self.own_files]
+        let watched_files = self.watched_files.lock().unwrap_or_else(PoisonError::into_inner);
+        watched_files[..self.own_files]
             .iter()
             .flat_map(|(_, stamp)| stamp)
             .for_each(|stamp| stamp.add_to(&mut key));

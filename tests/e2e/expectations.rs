@@ -94,7 +94,7 @@ fn output_is_compared_with_the_files_beside_the_test() {
     );
     ran.says("| -b\n    | +c")
         .says("No newline at end")
-        .says("unended.stdout, here only in spaces")
+        .says("unended.stdout; the lines shown differ only in spaces")
         .says("--bless creates it");
     let coloured = Ran::of(
         project.command(&["--filter=other.pp"]).env("CLICOLOR_FORCE", "1").spawn().unwrap(),

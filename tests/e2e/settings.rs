@@ -20,7 +20,7 @@ fn merge_refuses_shards_that_differ_in_any_setting() {
         project
             .run(&["merge", "one/results.json", "two/results.json"])
             .exits(2)
-            .says(&format!("other options ({name})"));
+            .says(&format!("different options ({name})"));
     }
 }
 

@@ -68,11 +68,11 @@ fn a_merge_names_the_shard_that_does_not_fit() {
     project.run(&["merge", "one", "two", "two"]).exits(2).says("shard 2/2 is given twice");
     let cases = [
         ("third", "one of 3 shards"),
-        ("filtered", "another suite, selection"),
+        ("filtered", "different suite, selection"),
         ("edited", "another suite"),
         ("helper", "another suite"),
-        ("options", "other options (opt)"),
-        ("compiler", "another compiler"),
+        ("options", "different options (opt)"),
+        ("compiler", "different compiler"),
         ("interrupted", "was interrupted"),
         ("cut", "EOF"),
         ("newer", "needs a newer testtool"),

@@ -21,7 +21,7 @@ struct State {
     containers: usize,
     /// The indices of the tokens of the current item, up to its body.
     item: Vec<usize>,
-    /// Those of them that are outside brackets, with the opening brackets.
+    /// The tokens of `item` that are outside brackets, and the outermost opening brackets.
     outer: Vec<usize>,
 }
 
@@ -171,7 +171,8 @@ impl Parser<'_> {
             Grammar::Go => self.has("import"),
             Grammar::C => {
                 let calls = self.outer().filter(|token| token.body == b"(").count();
-                // A macro has only one word before its `(`, and a pointer to a function has two `(`.
+                // A macro has only one word before its `(`, and a pointer to a function has two
+                // `(`.
                 let has_type = self.outer().take_while(|token| token.body != b"(").count() > 1;
                 let is_plain = self.state.containers == 0 && !self.has("=") && !self.has("typedef");
                 is_plain && has_type && calls == 1 && self.name().is_some()

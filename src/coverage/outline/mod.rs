@@ -39,7 +39,7 @@ impl Language {
 }
 
 pub(super) struct Outline<'a> {
-    /// Only those with more than comments.
+    /// The lines that have code. Blank lines and lines with only comments are left out.
     pub lines: Vec<Line<'a>>,
     pub routines: Vec<Routine>,
 }
@@ -61,7 +61,7 @@ impl<'a> Outline<'a> {
             Language::Go => Syntax::go(),
         };
         let tokens = lexer::tokens(source, &syntax).filter(|token| !token.is_comment());
-        // A directive keeps its marks, so that no token is empty.
+        // Each token keeps its delimiters, such as `{$` and `}`, so that none is empty.
         let tokens = tokens.map(|token| Token { body: &source[token.span.clone()], ..token });
         let tokens: Vec<_> = tokens.collect();
         let parsed = match language {
@@ -124,13 +124,13 @@ impl Line<'_> {
     }
 
     /// It only opens or closes a block or a branch.
-    pub(super) fn is_punctuation(&self) -> bool {
+    pub(super) fn is_block_delimiter(&self) -> bool {
         let marks = ["begin", "end", "else", "then", "do", "{", "}", "(", ")", ";", ","];
         self.tokens.iter().all(|token| Line::is_one_of(token, &marks))
     }
 
     /// It starts with `else` or `} else`.
-    pub(super) fn is_alternative(&self) -> bool {
+    pub(super) fn starts_with_else(&self) -> bool {
         let closes = |token: &&&[u8]| Line::is_one_of(token, &["}", "end"]);
         self.tokens
             .iter()
@@ -141,7 +141,7 @@ impl Line<'_> {
     /// It ends a block that began on an earlier line.
     pub(super) fn is_closing(&self) -> bool {
         let closers = ["end", "}", "until", "except", "finally"];
-        Line::is_one_of(self.tokens[0], &closers) && !self.is_alternative()
+        Line::is_one_of(self.tokens[0], &closers) && !self.starts_with_else()
     }
 
     /// It may be an arm of a `case`, `switch` or `match`, which is reached by a jump.

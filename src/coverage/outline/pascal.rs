@@ -172,7 +172,8 @@ impl Parser<'_> {
         header.last().map_or("", String::as_str)
     }
 
-    /// The directive may stand only at the declaration, so every routine of that name counts.
+    /// `inline` may be written on the declaration and not on the definition, so every routine of
+    /// that name counts as inlined.
     fn note_inlined(&mut self, at: usize) {
         let header = self.words[..at].iter().rposition(|word| ROUTINE_WORDS.contains(&&**word));
         self.inlined.extend(header.map(|header| self.routine_name(header).to_owned()));

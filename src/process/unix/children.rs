@@ -80,7 +80,8 @@ pub(super) fn signal_all(signal: Signal, orphans: &[i32]) {
     }
 }
 
-/// A process that waits for our end of a pipe to close, as it does however we end.
+/// A process that kills the children when our end of a pipe closes. The kernel closes it even if
+/// testtool is killed.
 pub(super) struct Watchdog {
     id: Pid,
     lifeline: Option<PipeWriter>,
@@ -97,7 +98,7 @@ impl Watchdog {
             -1 => Err(io::Error::last_os_error()),
             0 => {
                 drop(lifeline);
-                stand_by(&reader, runner, inherited)
+                run_watchdog(&reader, runner, inherited)
             }
             id => Ok(Watchdog {
                 id: Pid::from_raw(id).ok_or(io::ErrorKind::Other)?,
@@ -115,7 +116,7 @@ impl Drop for Watchdog {
 }
 
 /// `not_ours` are children that the runner had before it started any.
-fn stand_by(lifeline: &PipeReader, runner: u32, mut not_ours: Vec<i32>) -> ! {
+fn run_watchdog(lifeline: &PipeReader, runner: u32, mut not_ours: Vec<i32>) -> ! {
     const LOOK_FOR_ORPHANS_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
     // In a session of its own it survives a kill of the runner's whole group. It closes the
     // standard streams so that no reader of the runner's output waits for it.
@@ -125,7 +126,8 @@ fn stand_by(lifeline: &PipeReader, runner: u32, mut not_ours: Vec<i32>) -> ! {
         unsafe { libc::close(stream) };
     }
     not_ours.push(std::process::id() as i32);
-    // A daemon that a test started is the runner's child only while the runner lives.
+    // A daemon that a test started is reparented when the runner dies, so list the daemons
+    // regularly while the runner is alive.
     let mut orphans = Vec::new();
     loop {
         let mut latest = tree::adopted_by(runner);

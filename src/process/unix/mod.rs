@@ -1,5 +1,5 @@
-//! Supervision on Unix: a session for each child, and one `poll` on its exit, its output and the
-//! cancel switch.
+//! Supervision on Unix: a session for each child, and one `poll` on its exit, its output and
+//! cancellation.
 
 mod children;
 #[cfg_attr(
@@ -41,8 +41,8 @@ pub(super) fn prepare() -> io::Result<Supervision> {
     // Programs run in the test tree, where a core file must not land.
     let core = rustix::process::getrlimit(Resource::Core);
     rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..core })?;
-    // SAFETY: the default action runs none of our code. Were it ignored, no child could be waited
-    // for.
+    // SAFETY: the default action runs none of our code. It is restored because children cannot be
+    // waited for while SIGCHLD is ignored.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     let watchdog = children::Watchdog::start()?;
     strays::adopt();
@@ -96,24 +96,24 @@ pub(super) fn supervise(
     observer: Option<&mut dyn Observer>,
     output: &mut [Capture; 2],
 ) -> io::Result<(ExitStatus, Duration)> {
-    let _ticket = (!limits.spares_background).then(strays::Ticket::take);
+    let _ticket = (!limits.keeps_background_processes).then(strays::Ticket::take);
     let slot = children::Slot::reserve()?;
     let (streams, readers) = command.streams()?;
     let mut pipes = Pipes(readers.into_iter().zip(output).collect());
     let mut watch_then_kill = |pid, exit: io::Result<OwnedFd>| {
-        let cut_short = exit.and_then(|exit| watch(pid, &exit, &mut pipes, limits, cancel));
+        let kill_reason = exit.and_then(|exit| watch(pid, &exit, &mut pipes, limits, cancel));
         // The child is not reaped yet, so its id cannot have passed to another process.
-        if !(limits.spares_background && matches!(cut_short, Ok(None))) {
+        if !(limits.keeps_background_processes && matches!(kill_reason, Ok(None))) {
             _ = rustix::process::kill_process_group(pid, Signal::KILL);
         }
-        (pid, cut_short)
+        (pid, kill_reason)
     };
-    let (pid, cut_short) = match observer {
+    let (pid, kill_reason) = match observer {
         None => {
             let pid = spawn::spawn(command, streams, &slot, Tracing::Off)?;
             watch_then_kill(pid, exit_notice(pid))
         }
-        // A stop under ptrace wakes no descriptor, so the observer waits on a thread of its own.
+        // `poll` cannot wait for ptrace stops, so the observer waits on a thread of its own.
         Some(observer) => std::thread::scope(|scope| {
             let ((exit, following), (sender, spawned)) = (io::pipe()?, std::sync::mpsc::channel());
             let slot = &slot;
@@ -140,7 +140,7 @@ pub(super) fn supervise(
 
     let too_large = limits.memory.filter(|limit| peaked_above(&usage, *limit));
     let exit_status =
-        cut_short?.or(too_large.map(ExitStatus::OutOfMemory)).unwrap_or(match status.code() {
+        kill_reason?.or(too_large.map(ExitStatus::OutOfMemory)).unwrap_or(match status.code() {
             Some(code) => ExitStatus::Exited(code),
             None => ExitStatus::Signalled(status.signal().unwrap_or_default()),
         });
@@ -209,8 +209,8 @@ fn reap(pid: Pid) -> io::Result<(std::process::ExitStatus, libc::rusage)> {
     Ok((std::process::ExitStatus::from_raw(status), usage))
 }
 
-/// Catches a peak between two checks. A child inherits our own peak, so only a higher one is its
-/// own.
+/// Whether the child's peak memory exceeded `limit`, which the periodic checks can miss. The
+/// child's `ru_maxrss` starts at testtool's own, so it counts only if it is higher than that.
 fn peaked_above(child: &libc::rusage, limit: u64) -> bool {
     // SAFETY: all zeroes is a valid `rusage`, and the pointer is to a live local.
     let own = unsafe {
@@ -254,8 +254,8 @@ impl Pipes<'_> {
 
     /// Takes what the pipes hold, and no more: a process that escaped may write for ever.
     fn drain(&mut self) -> io::Result<()> {
-        const READS_OF_THE_LARGEST_PIPE: usize = 64;
-        for _ in 0..READS_OF_THE_LARGEST_PIPE {
+        const READS_TO_EMPTY_A_FULL_PIPE: usize = 64;
+        for _ in 0..READS_TO_EMPTY_A_FULL_PIPE {
             if self.0.is_empty() || !self.pump(&[], Some(Duration::ZERO))?.contains(&true) {
                 break;
             }

@@ -1,8 +1,8 @@
 //! Starts a child in a session of its own, with default signal handling.
 //!
-//! Without a controlling terminal it cannot be stopped by one. std can start a session only
-//! through `fork`, which costs time in proportion to our memory, so this does what `posix_spawn`
-//! does, and also lets the child enter itself in the table of children.
+//! The child has no controlling terminal, so terminal signals cannot stop it. std can start a
+//! session only through `fork`, whose cost grows with our memory. So this module does what
+//! `posix_spawn` does, and also has the child write its id into the table of children.
 
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::io::{self, Read};
@@ -94,7 +94,7 @@ fn try_spawn(
         slot,
         tracing,
     };
-    // The child must find the filter ready.
+    // Build the seccomp filter now, because the child must not allocate.
     observe::filter();
     let pid = {
         let _not_suspended = stopwatch::suspended();
@@ -131,7 +131,7 @@ fn is_runnable(path: &std::path::Path) -> bool {
 fn start(launch: &Launch) -> io::Result<Pid> {
     let argument = ptr::from_ref(launch).cast_mut().cast();
     // SAFETY: signals are blocked so that none of our handlers runs in the child. On Linux this
-    // thread waits until the child has left our memory, so `launch` and the stack outlive its use.
+    // thread waits until the child execs or exits, so `launch` and the stack stay valid for it.
     unsafe {
         let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
         libc::sigfillset(&mut all);

@@ -1,8 +1,8 @@
 //! Ends processes that left their group (`setsid`, daemons). As a subreaper we become their
 //! parent, which is what makes it safe to signal them by id.
 //!
-//! Linux does not say which command a stray came from, and a test under way may still need
-//! its own. So a stray is ended once every command that could have started it is over.
+//! Linux does not say which command started such a stray process, and a running test may still need
+//! one that it started. So a stray is ended once every command that could have started it is over.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,7 +12,8 @@ use rustix::process::{Pid, Signal, WaitOptions};
 struct Registry {
     next_ticket: u64,
     running: BTreeSet<u64>,
-    /// Each stray, with the first ticket that is too young to have started it.
+    /// The id of each stray, with the value of `next_ticket` when it was first seen. Only a command
+    /// with a lower ticket can have started it.
     strays: BTreeMap<i32, u64>,
     /// Children that the shell left to us before we started, such as `> >(tee log)`.
     /// `None` until [`adopt`], and nothing is ended until then.
@@ -42,7 +43,8 @@ pub(super) fn current() -> Vec<i32> {
     adopted().into_iter().filter(|id| !inherited.contains(id)).collect()
 }
 
-/// Held from before a command is spawned until after it is reaped.
+/// The sequence number of a running command, held from before it is spawned until after it is
+/// reaped.
 pub(super) struct Ticket(u64);
 
 impl Ticket {
@@ -71,9 +73,9 @@ impl Registry {
         let mut ended_any = false;
         let known = std::mem::take(&mut self.strays);
         for id in adopted().into_iter().filter(|id| !inherited.contains(id)) {
-            let too_young = known.get(&id).copied().unwrap_or(self.next_ticket);
-            if oldest_running < too_young {
-                self.strays.insert(id, too_young);
+            let first_later_ticket = known.get(&id).copied().unwrap_or(self.next_ticket);
+            if oldest_running < first_later_ticket {
+                self.strays.insert(id, first_later_ticket);
             } else if let Some(pid) = Pid::from_raw(id)
                 && rustix::process::kill_process(pid, Signal::KILL).is_ok()
             {

@@ -10,7 +10,8 @@ use crate::process::Observer;
 pub(crate) fn filter() {}
 
 /// # Safety
-/// It does nothing, so the start of the command fails.
+/// There are no requirements. It returns without executing anything, which the caller treats as a
+/// failure to start.
 pub(crate) unsafe fn exec_observed(
     _: (),
     _: *const c_char,

@@ -15,7 +15,7 @@ use crate::process::{Command, ProcessOutput};
 use crate::{pattern, text};
 use output::Origin;
 
-/// For the presets.
+/// The sample tests for the preset toolchains.
 pub(super) const SAMPLES: &[Sample] = &[
     ("c/hello.c", include_str!("samples/hello.c")),
     ("rust/hello.rs", include_str!("samples/hello.rs")),
@@ -26,7 +26,7 @@ pub(super) struct Configured {
     config: ToolchainConfig,
     /// The directory of `testtool.toml`.
     base: PathBuf,
-    /// By the options of a job.
+    /// The target for each `--target` option that has been seen.
     targets: Memo<Vec<OsString>, Target>,
 }
 
@@ -58,7 +58,8 @@ impl Configured {
         Ok(configured)
     }
 
-    /// Not every compiler that uses a preset can answer, and then it builds for this machine.
+    /// Asks the compiler which target `options` select. If it cannot answer, the default target is
+    /// assumed.
     fn target_with(&self, options: &[OsString]) -> Target {
         let usual = &self.tool.identity.target;
         let Some(query) =
@@ -101,7 +102,8 @@ impl Configured {
         options
     }
 
-    /// The compiler where a command names it; any other program as the configuration spells it.
+    /// Resolves the first word of a command. The compiler's name becomes the run's compiler, and a
+    /// path is taken relative to `testtool.toml`.
     fn program(&self, word: OsString) -> PathBuf {
         match PathBuf::from(word) {
             word if self.config.main_program().map(Path::new) == Some(&word) => {
@@ -185,7 +187,8 @@ impl Toolchain for Configured {
             let role = if index == 0 { Role::Compile } else { Role::Link };
             plan.push(role, self.command(command, request, &self.tool.root));
         }
-        // A compile that does not mention `{exe}` leaves what it likes, for `run` to find.
+        // Without `{exe}` in the compile commands, testtool does not know which file they make, so
+        // it expects none. The `run` command names that file itself.
         if compile.iter().flatten().any(|word| word.mentions(Placeholder::Exe))
             || self.config.run.is_none()
         {

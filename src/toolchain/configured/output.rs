@@ -44,7 +44,9 @@ pub(super) fn read_build(
             *status = BuildStatus::Accepted
         }
         BuildStatus::Unexplained(said) => {
-            *said = format!("set diagnostic_pattern in testtool.toml if this is one: {said}");
+            *said = format!(
+                "set diagnostic_pattern in testtool.toml if this is an error message: {said}"
+            );
         }
         _ => {}
     }
@@ -68,7 +70,8 @@ impl Reader<'_> {
         match self.diagnostic(line) {
             Some(_) if lacks_system_header(line) => note(&mut self.classifier.broken, line),
             Some(found)
-                if found.line.is_some() && (is_quoted(line) || !ends_with_system_error(line)) =>
+                if found.line.is_some()
+                    && (has_text_from_test(line) || !ends_with_system_error(line)) =>
             {
                 self.classifier.report.add(found)
             }
@@ -97,7 +100,7 @@ impl Reader<'_> {
         };
         let own = match &self.config.crash_pattern {
             Some(pattern) => pattern.0.is_match(line),
-            None => internal_error.is_match(line) && !is_quoted(line),
+            None => internal_error.is_match(line) && !has_text_from_test(line),
         };
         own || (self.origin == Origin::Compiler
             && (output::is_crash_report(line) || is_python_frame()))
@@ -133,15 +136,15 @@ impl Reader<'_> {
             let found = output::diagnostic(&found);
             self.classifier.report.add(Diagnostic {
                 severity: Severity::Error,
-                must_be_named: true,
+                counts_only_if_expected: true,
                 ..found
             });
         }
     }
 }
 
-/// The message is the test's own text.
-fn is_quoted(line: &[u8]) -> bool {
+/// Whether the message comes from `#error` or `static_assert`, so that the test chose its text.
+fn has_text_from_test(line: &[u8]) -> bool {
     pattern!(r"error: (#error|static.assert)").is_match(line)
 }
 
@@ -153,7 +156,8 @@ fn lacks_system_header(line: &[u8]) -> bool {
     .is_match(line)
 }
 
-/// gcc gives a failed write the position that it had reached in the source.
+/// gcc reports a system error, such as a full disk, with a source position, so it looks like an
+/// error in the source.
 fn ends_with_system_error(line: &[u8]) -> bool {
     pattern!(
         r": (?:No space left on device|Disk quota exceeded|File too large|Too many open files|Read-only file system|Cannot allocate memory)(?: \(os error \d+\))?$"

@@ -1,4 +1,4 @@
-//! Reads rustc's `--error-format=json`, the only format that gives each note a line.
+//! Reads rustc's `--error-format=json`, the only format that gives each note a line number.
 
 use serde::Deserialize;
 
@@ -47,8 +47,9 @@ pub(super) fn rendered(line: &[u8]) -> Option<String> {
 #[derive(Default)]
 pub(super) struct Reader {
     errors_without_place: Vec<Diagnostic>,
-    /// rustc closes with "aborting due to" unless it could not parse its options.
-    read_the_source: bool,
+    /// Whether rustc printed "aborting due to". A failed compile ends with that, unless rustc could
+    /// not parse its options.
+    has_read_source: bool,
 }
 
 impl Reader {
@@ -60,7 +61,7 @@ impl Reader {
         if message.level.contains("internal compiler error") {
             note(&mut classifier.crash, said);
         } else if said.starts_with(b"aborting due to") {
-            self.read_the_source = true;
+            self.has_read_source = true;
         } else if pattern!(r"^can't find crate for `(std|core)`").is_match(said)
             || (own.line.is_none() && output::is_environment_fault(said))
         {
@@ -79,9 +80,11 @@ impl Reader {
 
     pub(super) fn finish(self, classifier: &mut OutputClassifier) {
         for error in self.errors_without_place {
-            if self.read_the_source {
+            if self.has_read_source {
                 // Only errors about the source have a code.
-                classifier.report.add(Diagnostic { must_be_named: error.code.is_empty(), ..error });
+                classifier
+                    .report
+                    .add(Diagnostic { counts_only_if_expected: error.code.is_empty(), ..error });
             } else {
                 note(&mut classifier.refusal, error.message.as_bytes());
             }
@@ -90,7 +93,7 @@ impl Reader {
 }
 
 impl Message {
-    /// A note without a place of its own belongs to that of its `parent`.
+    /// A note without a source position takes that of its `parent`.
     fn diagnostic(&self, parent: Option<&Diagnostic>) -> Diagnostic {
         let primary = self.spans.iter().find(|span| span.is_primary);
         let label = primary.and_then(|span| span.label.as_ref());
@@ -106,7 +109,7 @@ impl Message {
                 Some(label) => format!("{}: {label}", self.message),
                 None => self.message.clone(),
             }),
-            must_be_named: false,
+            counts_only_if_expected: false,
         }
     }
 

@@ -16,7 +16,7 @@ use crate::{pattern, text};
 const LONGEST_DIRECTORY: usize = 180;
 /// An empty message file brings back English, whatever `fpc.cfg` or `PPC_ERROR_FILE` chose.
 const ENGLISH: &str = if cfg!(windows) { "-FrNUL" } else { "-Fr/dev/null" };
-/// Errors on; gcc's format and time stamps off.
+/// Turns error messages on, and turns gcc-style messages and time stamps off.
 const PLAIN_FORMAT: &str = "-ver-s-";
 
 pub(super) struct Fpc {
@@ -37,10 +37,11 @@ pub(super) struct Fpc {
 
 impl Fpc {
     pub(super) fn open(given: PathBuf, setup: &Setup) -> Result<Fpc, String> {
-        // A script would answer for the driver that it wraps, and be bypassed.
+        // A wrapper script is not asked for the real compiler. It would pass the question to the
+        // driver, and testtool would then call that compiler without the script.
         let is_native = tool::is_native(&given);
         let selectors = run_selectors(setup);
-        let behind = is_native.then(|| compiler_behind(&given, setup));
+        let behind = is_native.then(|| real_compiler(&given, setup));
         let (driver, compiler) = match behind.flatten() {
             Some(compiler) => (Some(given), compiler),
             None => (None, given),
@@ -61,11 +62,12 @@ impl Fpc {
             },
             dotest: None,
         };
-        fpc.try_patch()?;
+        fpc.check_mode_options()?;
         Ok(fpc)
     }
 
-    /// Where the driver has no compiler for the options, it is called itself, and says so.
+    /// The compiler and target that `selectors` choose. If the driver has no such compiler, the
+    /// driver itself is returned, so that the compile fails with the driver's error.
     pub(super) fn select(&self, selectors: &Selectors) -> Selected {
         let Tool { program, identity, root, cancel, .. } = &self.tool;
         self.selections.get(selectors, || {
@@ -73,10 +75,10 @@ impl Fpc {
                 return Selected { program: program.clone(), target: identity.target.clone() };
             }
             let behind = |driver: &PathBuf| {
-                selectors.compiler_behind(driver, root, cancel).unwrap_or(driver.clone())
+                selectors.real_compiler(driver, root, cancel).unwrap_or(driver.clone())
             };
             let program = self.driver.as_ref().map_or(program.clone(), behind);
-            self.tool.guard(&program);
+            self.tool.watch_file(&program);
             let compiler = Command { program: program.clone(), ..self.tool.command(root) };
             let for_driver = if self.is_script { &selectors.for_driver[..] } else { &[] };
             let target = selectors.query_target(&compiler, for_driver, cancel);
@@ -91,11 +93,12 @@ impl Fpc {
         self.dotest.as_ref().map_or(&self.tool.root, |dotest| &dotest.root)
     }
 
-    /// A compile into `work`, still without its source. `options` come last, so they win.
+    /// A command that compiles into `work`. The caller adds the source. The user's `options` come
+    /// after those that testtool adds, so they override them.
     pub(super) fn compile(
         &self,
         work: &Path,
-        ours: &[OsString],
+        added_options: &[OsString],
         mut options: Vec<OsString>,
     ) -> Command {
         let selectors = Selectors::of(&options);
@@ -112,31 +115,31 @@ impl Fpc {
         };
         let reset = options.iter().any(changes_format).then_some(PLAIN_FORMAT);
         let command = command.args([ENGLISH, PLAIN_FORMAT]);
-        let work = self.as_fpc_reads(work);
+        let work = self.path_for_fpc(work);
         let command = match &self.dotest {
             Some(dotest) => dotest
-                .arguments(command.arg("-n").joined("-T", &self.tool.identity.target.os), work),
+                .arguments(command.arg("-n").joined_arg("-T", &self.tool.identity.target.os), work),
             None => {
-                // fpc keeps the first -T, and the last one is meant.
+                // fpc obeys the first -T, but the user's last one must win, so only that is passed.
                 options.retain(|option| !starts_with(option, "-T"));
                 let is_cross = selectors.processor.is_some();
                 let system =
                     (!is_cross || selectors.system.is_some()).then(|| format!("-T{}", target.os));
                 let processor = (!is_cross).then(|| format!("-P{}", target.cpu));
-                let directories = command.joined("-FE", work).joined("-FU", work);
+                let directories = command.joined_arg("-FE", work).joined_arg("-FU", work);
                 directories.args(system).args(processor).args(["-g-", "-CX", "-XX", "-Xs"])
             }
         };
         command
             .args(self.skips_directory_cache.then_some("-Fd"))
-            .args(ours)
+            .args(added_options)
             .args(options)
             .args(reset)
     }
 
-    /// fpc cuts a long path short, and splits its search paths at `:` and `;`. The part of a path
-    /// that comes from where the checkout is can be left out.
-    pub(super) fn as_fpc_reads<'a>(&self, path: &'a Path) -> &'a Path {
+    /// Makes `path` relative to the working directory if fpc would misread it. fpc truncates a long
+    /// path, and splits its search paths at `:` and `;`.
+    pub(super) fn path_for_fpc<'a>(&self, path: &'a Path) -> &'a Path {
         let bytes = path.as_os_str().as_encoded_bytes();
         let separators: &[u8] = if cfg!(windows) { b";" } else { b":;" };
         let is_awkward =
@@ -159,8 +162,8 @@ impl Fpc {
         Ok(process::run(&command(directory.path()).arg(path), &limits, &self.tool.cancel))
     }
 
-    /// fpc only warns of a mode or modeswitch that it does not know.
-    fn try_patch(&self) -> Result<(), String> {
+    /// Fails if fpc does not know `--mode` or `--modeswitch`. fpc itself only warns of that.
+    fn check_mode_options(&self) -> Result<(), String> {
         let Some(source) = self
             .patch
             .apply(b"{$mode fpc}\nbegin end.\n", Path::new(""), Copying::IfChanged)
@@ -189,7 +192,7 @@ fn run_selectors(setup: &Setup) -> Selectors {
     Selectors::of(&[configured.unwrap_or_default(), &setup.settings.options()].concat())
 }
 
-/// The compiler that the run's options select. If the driver lacks it, it is called itself.
-pub(super) fn compiler_behind(driver: &Path, setup: &Setup) -> Option<PathBuf> {
-    run_selectors(setup).compiler_behind(driver, setup.root, setup.cancel)
+/// The compiler that the run's options select. `None` if the driver has no such compiler.
+pub(super) fn real_compiler(driver: &Path, setup: &Setup) -> Option<PathBuf> {
+    run_selectors(setup).real_compiler(driver, setup.root, setup.cancel)
 }

@@ -1,5 +1,4 @@
-//! Reads the link that `fpc -Cn` leaves in `ppas.sh`. It is fpc's own command, with the user's
-//! linker.
+//! Reads the link command that `fpc -Cn` writes to `ppas.sh` instead of running it.
 
 use std::path::Path;
 

@@ -13,7 +13,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{BuiltIn, Descriptor, NoPlan, Request, Setup, Tool, Toolchain, is_named};
-use crate::model::{BuildReport, Placement, Plan, Role, Scans, SourceKind, Step, Target};
+use crate::model::{
+    BuildReport, DirectoryDependence, Placement, Plan, Role, SourceKind, Step, Target,
+};
 use crate::process::{Command, Environment, ProcessOutput};
 use compiler::Fpc;
 use dotest::Passes;
@@ -31,7 +33,7 @@ const TOOLCHAINS: &[Descriptor] = &[Descriptor {
         is_named(program, "fpc")
             || program.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"ppc"))
     },
-    compiler_behind: Some(compiler::compiler_behind),
+    real_compiler: Some(compiler::real_compiler),
     dialect: Some(dotest::DIALECT),
     samples: &[
         ("pascal/hello.pp", include_str!("samples/hello.pp")),
@@ -77,10 +79,18 @@ impl Toolchain for Fpc {
             );
             return Err(NoPlan::Unsupported(why));
         }
-        // To see whether a directory exists, fpc scans the one above it, which may hold other
-        // tests.
-        let scans = if self.is_script { Scans::KeepEverything } else { Scans::KeepNamesAndKinds };
-        let mut plan = Plan { intermediates: &["o", "a", "ppu", "res"], scans, ..Plan::default() };
+        // To see whether a directory exists, fpc lists its parent, which may hold other tests. The
+        // cache must not depend on their contents.
+        let directory_dependence = if self.is_script {
+            DirectoryDependence::EntryStamps
+        } else {
+            DirectoryDependence::EntryNamesAndKinds
+        };
+        let mut plan = Plan {
+            intermediates: &["o", "a", "ppu", "res"],
+            directory_dependence,
+            ..Plan::default()
+        };
         plan::plan_build(self, request, &mut plan)
             .map_err(|error| NoPlan::Unsupported(error.to_string()))?;
         let cwd = if self.dotest.is_some() { request.work } else { request.job.case.directory() };
@@ -114,7 +124,7 @@ impl Toolchain for Fpc {
         output::version_stamp(piece)
     }
 
-    fn without_link(&self, request: &Request, steps: &[Step]) -> Option<Vec<Step>> {
+    fn steps_without_link(&self, request: &Request, steps: &[Step]) -> Option<Vec<Step>> {
         let Request { job, spec, .. } = request;
         let links_a_program = job.case.kind == SourceKind::Program
             && !spec.goal.wants_rejection()

@@ -38,8 +38,9 @@ pub(crate) fn read_build(code: i32, finished: &ProcessOutput) -> io::Result<Buil
                     // A syntax error at the very end of a file has no position.
                     let is_placed = diagnostic.line.is_some()
                         || pattern!(r"^(Syntax error|Unexpected end of file)").is_match(message);
-                    let must_be_named = message.starts_with(b"Can't find unit ") || !is_placed;
-                    classifier.report.add(Diagnostic { must_be_named, ..diagnostic })
+                    let counts_only_if_expected =
+                        message.starts_with(b"Can't find unit ") || !is_placed;
+                    classifier.report.add(Diagnostic { counts_only_if_expected, ..diagnostic })
                 }
                 Error::Summary if message.starts_with(b"There were ") => counted_errors = true,
                 Error::Summary => {}
@@ -99,7 +100,8 @@ fn message_line() -> &'static regex::bytes::Regex {
     )
 }
 
-/// A compiler fresh from its checkout finds no RTL, and every test then fails for that one cause.
+/// Adds a hint to the error for a missing system unit. A compiler that was built but not installed
+/// finds no RTL, and then every test fails with this error.
 fn with_hint(message: &[u8]) -> Vec<u8> {
     let hint = b"; name this compiler's RTL directory with --opt=-FuDIR or in fpc.cfg";
     message.split_once_str(" used by ").map_or(message.to_vec(), |(what, _)| [what, hint].concat())

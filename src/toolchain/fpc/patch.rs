@@ -38,7 +38,8 @@ impl Patch {
         self.mode.is_none() && self.switches.is_empty()
     }
 
-    /// `directory` holds the original, and the copy goes on seeing what is in it.
+    /// `directory` holds the original. It is added to the search paths, so that the copy finds the
+    /// same units and include files.
     pub(crate) fn apply(&self, source: &[u8], directory: &Path, copying: Copying) -> Patched {
         let syntax = Syntax::pascal();
         let found = Directives::find(lexer::tokens(source, &syntax), source, directory);
@@ -55,7 +56,7 @@ impl Patch {
             let top = source.len() - text::strip_bom(source).len();
             let mut places: Vec<_> = match found.last_switch {
                 Some(end) => vec![end],
-                // Of several, only the compiler knows which one its conditionals leave.
+                // Conditionals may disable any `{$mode}`, so the switches go after each one.
                 None => found.modes.iter().map(|span| span.end).collect(),
             };
             places.extend(places.is_empty().then(|| found.first_comment.unwrap_or(top)));
@@ -97,9 +98,11 @@ fn edited(source: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
 struct Directives {
     modes: Vec<Range<usize>>,
     last_switch: Option<usize>,
-    /// Before any code, since fpc ignores a modeswitch that comes too late.
+    /// The end of the first block comment, if no code precedes it. fpc ignores a modeswitch that
+    /// comes too late.
     first_comment: Option<usize>,
-    /// What `{$unitpath}` and its like mean beside the original.
+    /// Options for the paths in `{$unitpath}` and similar directives, resolved from the directory
+    /// of the original.
     search_paths: Vec<OsString>,
     /// The file names in `uses a in 'lib/a.pas'`, made absolute.
     unit_files: Vec<Edit>,

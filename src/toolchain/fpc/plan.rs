@@ -21,8 +21,12 @@ pub(super) fn plan_build(fpc: &Fpc, request: &Request, plan: &mut Plan) -> io::R
     let options = fpc.tool.options(request);
     for Prerequisite { case: earlier, runs } in prerequisites {
         let Some(spec) = &earlier.spec else { continue };
-        let build =
-            Build { case: earlier, spec, source: as_named(fpc, &earlier.path), ours: Vec::new() };
+        let build = Build {
+            case: earlier,
+            spec,
+            source: source_argument(fpc, &earlier.path),
+            added_options: Vec::new(),
+        };
         plan_passes(
             fpc,
             request,
@@ -38,7 +42,8 @@ pub(super) fn plan_build(fpc: &Fpc, request: &Request, plan: &mut Plan) -> io::R
         }
     }
     for unit in &spec.precompile {
-        // Of the test's own options, only its target: the unit must be loaded, not rebuilt.
+        // The unit gets only those of the test's own options that select a compiler or target.
+        // Without them, the test's compile would rebuild the unit instead of loading it.
         let own = spec.options_for(&fpc.tool.identity.target);
         let selects = |option: &&OsString| {
             ["-P", "-T", "-V", "-Xp"].iter().any(|prefix| starts_with(option, prefix))
@@ -47,24 +52,28 @@ pub(super) fn plan_build(fpc: &Fpc, request: &Request, plan: &mut Plan) -> io::R
         options.extend(own.filter(selects).cloned());
         plan.push(
             Role::Precompile,
-            fpc.compile(work, &[], options).arg(fpc.as_fpc_reads(&job.case.directory().join(unit))),
+            fpc.compile(work, &[], options).arg(fpc.path_for_fpc(&job.case.directory().join(unit))),
         );
         plan.precompiled.push(named_after(work, unit, "", ".ppu"));
     }
 
-    let mut build =
-        Build { case: &job.case, spec, source: as_named(fpc, &job.case.path), ours: Vec::new() };
-    // fpc cannot open a file whose name is not UTF-8, so it gets a copy that it can.
+    let mut build = Build {
+        case: &job.case,
+        spec,
+        source: source_argument(fpc, &job.case.path),
+        added_options: Vec::new(),
+    };
+    // fpc cannot open a file whose name is not UTF-8, so it compiles a copy with a UTF-8 name.
     let name = job.case.path.file_name().unwrap_or_default();
     let is_unopenable = job.case.path.to_str().is_none();
     if !fpc.patch.is_empty() || is_unopenable {
         let original = files::read(&job.case.path, limits::SOURCE)?;
         let copying = if is_unopenable { Copying::Always } else { Copying::IfChanged };
-        let patched = fpc.patch.apply(&original, fpc.as_fpc_reads(job.case.directory()), copying);
-        build.ours = patched.options;
+        let patched = fpc.patch.apply(&original, fpc.path_for_fpc(job.case.directory()), copying);
+        build.added_options = patched.options;
         if let Some(contents) = patched.source {
             let copy = work.join(&*name.to_string_lossy());
-            build.source = fpc.as_fpc_reads(&copy).into();
+            build.source = fpc.path_for_fpc(&copy).into();
             plan.files.push(Placement::Write { to: copy, contents });
         }
     }
@@ -78,10 +87,10 @@ pub(super) fn plan_build(fpc: &Fpc, request: &Request, plan: &mut Plan) -> io::R
     }
     if !spec.diagnostics.is_empty() {
         // Hints are off by default, and `q` adds the message numbers.
-        build.ours.push(if fpc.dotest.is_some() { "-vq" } else { "-vewnhq" }.into());
+        build.added_options.push(if fpc.dotest.is_some() { "-vq" } else { "-vewnhq" }.into());
     }
     if !spec.assembly.is_empty() {
-        build.ours.push("-a".into());
+        build.added_options.push("-a".into());
         plan.assembly = Some(named_after(work, &build.source, "", ".s"));
     }
     plan_passes(fpc, request, &build, Role::Compile, plan);
@@ -89,10 +98,11 @@ pub(super) fn plan_build(fpc: &Fpc, request: &Request, plan: &mut Plan) -> io::R
     Ok(())
 }
 
-/// dotest names a source from the suite's root, and some tests print that name.
-fn as_named(fpc: &Fpc, source: &Path) -> PathBuf {
+/// The path of a source on the command line. dotest gives it relative to the suite's root, and some
+/// tests print it.
+fn source_argument(fpc: &Fpc, source: &Path) -> PathBuf {
     let relative = fpc.dotest.as_ref().and_then(|u| source.strip_prefix(&u.root).ok());
-    relative.unwrap_or(fpc.as_fpc_reads(source)).to_owned()
+    relative.unwrap_or(fpc.path_for_fpc(source)).to_owned()
 }
 
 fn plan_passes(fpc: &Fpc, request: &Request, build: &Build, role: Role, plan: &mut Plan) {
@@ -113,14 +123,15 @@ fn plan_passes(fpc: &Fpc, request: &Request, build: &Build, role: Role, plan: &m
     for extra in [&Vec::new()].into_iter().chain(&passes.recompile) {
         for pass in 1..=count {
             let mut command =
-                fpc.compile(work, &[&extra[..], &build.ours].concat(), options.clone());
+                fpc.compile(work, &[&extra[..], &build.added_options].concat(), options.clone());
             if count > 1 {
-                command = command.joined("-OW", optimise).joined("-FW", feedback(pass));
+                command = command.joined_arg("-OW", optimise).joined_arg("-FW", feedback(pass));
             }
             if pass > 1 {
-                command = command.joined("-Ow", optimise).joined("-Fw", feedback(pass - 1));
+                command = command.joined_arg("-Ow", optimise).joined_arg("-Fw", feedback(pass - 1));
             }
-            let role = if role == Role::Compile && pass < count { Role::Pass } else { role };
+            let role =
+                if role == Role::Compile && pass < count { Role::FeedbackCompile } else { role };
             plan.push(role, command.arg(&build.source));
         }
     }
@@ -146,12 +157,14 @@ fn name_products(fpc: &Fpc, build: &Build, work: &Path, options: &[OsString], pl
     });
     if case.kind != SourceKind::Program || fpc.dotest.is_some() {
         plan.not_runnable = vec![named("lib", ".so"), named("lib", ".dylib"), named("", ".dll")];
-        // A unit's code is in its object file. A program has one too, so it proves nothing.
+        // A unit's product is its object file. A program that failed to link has an object file
+        // too, so it counts only for a unit.
         plan.not_runnable.extend((case.kind == SourceKind::Unit).then(|| named("", ".o")));
         plan.not_runnable.push(named("", ".ppu"));
         plan.products.extend(plan.not_runnable.iter().cloned());
     }
-    // These options stop before the link, so what they leave instead shows the build.
+    // These options stop fpc before the link, so an object file, assembly or link script counts as
+    // the product.
     let stops_early =
         |option: &OsString| pattern!(r"^-(Cn|s[hrt]?|E)$").is_match(option.as_encoded_bytes());
     let only_builds = matches!(build.spec.goal, Goal::Build) && build.spec.binary.is_empty();
@@ -170,7 +183,7 @@ struct Build<'a> {
     case: &'a TestCase,
     spec: &'a Spec,
     source: PathBuf,
-    ours: Vec<OsString>,
+    added_options: Vec<OsString>,
 }
 
 fn named_after(directory: &Path, source: &Path, prefix: &str, suffix: &str) -> PathBuf {

@@ -31,7 +31,7 @@ impl Selectors {
     }
 
     /// The compiler that `driver` would call. `None` if it is no driver, or has no such compiler.
-    pub(super) fn compiler_behind(
+    pub(super) fn real_compiler(
         &self,
         driver: &Path,
         cwd: &Path,
@@ -44,8 +44,9 @@ impl Selectors {
             .find_map(|page| paths::find_program(page.decode(&answer), cwd))
     }
 
-    /// Asks `compiler`, a command without arguments. It answers for its own processor even
-    /// under a `-P` that it will refuse, so what the options name wins.
+    /// Asks `compiler` for its target. That command must have no arguments yet. A compiler reports
+    /// its own processor even under a `-P` that it does not support, so `-P` and `-T` override the
+    /// answer.
     pub(super) fn query_target(
         &self,
         compiler: &Command,

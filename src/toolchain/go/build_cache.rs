@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::files;
 
-/// Caches of other compilers are removed past this number, unless they were used this recently.
+/// Only this many caches are kept, apart from those that were used within `MAY_BE_IN_USE`.
 const CACHES_KEPT: usize = 4;
 const MAY_BE_IN_USE: Duration = Duration::from_secs(60 * 60);
 const LAST_USED: &str = "testtool-last-used";

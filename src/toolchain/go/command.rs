@@ -17,7 +17,8 @@ pub(super) fn identify(mut tool: Tool) -> Result<Tool, String> {
     Ok(tool)
 }
 
-/// `test -v` on a directory. With nothing to run, that only compiles it.
+/// Completes `command`, which tests a package. For `Work::File` it selects no test function, so the
+/// package is only compiled.
 pub(super) fn plan_package(
     tool: &Tool,
     request: &Request,

@@ -17,7 +17,8 @@ use crate::toolchain::{NoPlan, Request, Tool, Toolchain, target};
 pub(super) struct Go {
     tool: Tool,
     cache: BuildCache,
-    /// The `-gcflags` in `GOFLAGS`, which ours on the command line would replace.
+    /// The `-gcflags` in `GOFLAGS`. They are repeated on the command line, because testtool's own
+    /// `-gcflags` would replace them.
     inherited_flags: Vec<OsString>,
 }
 
@@ -32,7 +33,7 @@ impl Go {
         let version = std::mem::take(&mut tool.identity.target.version);
         tool.identity.target = crate::model::Target { version, ..target::named(os, cpu) };
 
-        // `go` is only the driver of these.
+        // `go` is only a driver, so the digest also covers the tools that it runs.
         let mut digest = DigestBuilder::default();
         digest.add(&tool.identity.digest);
         for name in ["compile", "asm", "link"] {
@@ -51,7 +52,7 @@ impl Go {
     }
 
     /// Without `-e` the compiler stops after ten errors. A later `-gcflags` replaces an earlier
-    /// one, so each gets it.
+    /// one, so `-e` is added to each.
     fn options(&self, request: &Request) -> Vec<OsString> {
         let mut options = [self.inherited_flags.clone(), self.tool.options(request)].concat();
         let mut is_value = false;
@@ -108,7 +109,8 @@ impl Toolchain for Go {
         plan.push(Role::Compile, build.args(self.options(request)).arg(&case.path));
         let program = Command::new(&plan.products[0], case.directory());
         tool.plan_run(request, &mut plan, Role::Run, program);
-        // `println` writes to standard error here, and the comments expect it among the output.
+        // Go's `println` writes to standard error, but an `Output:` or `Error:` comment expects
+        // that text too, so the two streams are merged.
         if let (Some(run), Some(step)) = (request.spec.run(), plan.steps.last_mut()) {
             let by_comment = matches!(run.stdout, Some(ExpectedText::Exact(_)))
                 || matches!(run.expected_exit, ExpectedExit::Error(_));

@@ -67,7 +67,7 @@ impl Reader {
     }
 
     fn event(&mut self, Event { action, test, output }: Event) {
-        // A benchmark has no closing event. Its line of figures is its result.
+        // A benchmark has no closing event. The line with its timings is its result.
         let test = test.filter(|name| !(name.starts_with("Benchmark") && action == "run"));
         match (action.as_str(), test.as_deref().map(str::as_bytes)) {
             ("run", Some(name)) => self.current = self.start(name),
@@ -155,7 +155,7 @@ impl Reader {
     }
 
     fn start(&mut self, name: &[u8]) -> Option<usize> {
-        // Whatever was printed before, the harness has not finished.
+        // A test has started, so an earlier `PASS` or `FAIL` line was not the end of the run.
         self.report.completed = false;
         if let Some(&index) = self.indices.get(name) {
             let status = &mut self.report.subtests[index].status;
@@ -185,7 +185,9 @@ fn explanation(subtest: &SubtestReport) -> String {
     match (subtest.status, message) {
         (SubtestStatus::Passed, _) => String::new(),
         (_, Some(message)) => text::brief(message.as_bytes()),
-        _ if subtest.output.starts_with(b"got:") => "the example printed something else".into(),
+        _ if subtest.output.starts_with(b"got:") => {
+            "the example's output is wrong".into()
+        }
         _ => String::new(),
     }
 }

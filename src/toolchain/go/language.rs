@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use crate::lexer::{self, Kind, Syntax, Token};
 use crate::model::{
-    Conventions, HeaderDiagnostic, Language, Marker, Outline, Packages, SourceKind,
+    CommentExpectation, Conventions, HeaderDiagnostic, Language, Outline, Packages, SourceKind,
 };
 use crate::{pattern, text};
 
@@ -42,7 +42,7 @@ struct GoFile {
     /// The functions that `go test` runs.
     pub tests: Vec<String>,
     pub benchmarks: Vec<String>,
-    pub marker: Option<Marker>,
+    pub marker: Option<CommentExpectation>,
     /// Comments that look like an `Output:` or `Error:` expectation, and are not read as one.
     pub near_misses: Vec<HeaderDiagnostic>,
 }
@@ -101,7 +101,7 @@ fn read(source: &[u8]) -> GoFile {
     // Go's parser yields no comments for a file that does not begin with a package clause.
     file.marker = file.package.as_ref().and_then(|_| marker(&group.text()));
     match file.marker {
-        Some(Marker::Skip(_)) => file.near_misses.clear(),
+        Some(CommentExpectation::Skip(_)) => file.near_misses.clear(),
         Some(_) => {}
         None if file.tests.is_empty() => file
             .near_misses
@@ -113,7 +113,8 @@ fn read(source: &[u8]) -> GoFile {
     file
 }
 
-/// The comment begins with one of `words`, give or take a letter, or a line of it does exactly.
+/// Whether the comment begins with one of `words`, allowing one typo, or any line of it begins with
+/// exactly that word and a colon.
 fn resembles_marker(comment: &[u8], words: &[&str]) -> bool {
     let is_near = |written: &[u8], distance| {
         let written = text::brief(written).to_lowercase();
@@ -130,12 +131,12 @@ fn has_prefix(name: &[u8], prefix: &str) -> bool {
     rest.is_some_and(|rest| !rest.chars().next().is_some_and(char::is_lowercase))
 }
 
-fn marker(comment: &[u8]) -> Option<Marker> {
+fn marker(comment: &[u8]) -> Option<CommentExpectation> {
     let after = |start: &str| comment.strip_prefix(start.as_bytes());
     after("skip:")
-        .map(|why| Marker::Skip(text::brief(why.replace("\n", " "))))
-        .or_else(|| after("Error:\n").map(|error| Marker::Error(error.to_vec())))
-        .or_else(|| after("Output:\n").map(|output| Marker::Output(output.to_vec())))
+        .map(|why| CommentExpectation::Skip(text::brief(why.replace("\n", " "))))
+        .or_else(|| after("Error:\n").map(|error| CommentExpectation::Error(error.to_vec())))
+        .or_else(|| after("Output:\n").map(|output| CommentExpectation::Output(output.to_vec())))
 }
 
 /// The latest run of comments with no code and no blank line between them.
@@ -143,7 +144,8 @@ fn marker(comment: &[u8]) -> Option<Marker> {
 struct CommentGroup<'a> {
     comments: Vec<Token<'a>>,
     last_index: usize,
-    /// It began after code on the same line, so it does not reach the next line.
+    /// The group began after code on the same line, so a comment on the next line is not part of
+    /// it.
     trails_code: bool,
 }
 
@@ -195,7 +197,7 @@ mod tests {
 
     #[test]
     fn the_last_comment_group_gives_the_expectation() {
-        let output = |text: &str| Some(Marker::Output(text.into()));
+        let output = |text: &str| Some(CommentExpectation::Output(text.into()));
         let cases = [
             ("// Output:\n// a\n//  b\n//\tc", output("a\n b\n\tc\n")),
             ("//Output:  \r\n// a \r\n//\r\n//\r\n// b\r\n//\r\n", output("a\n\nb\n")),
@@ -205,8 +207,8 @@ mod tests {
             ("// Output:\n//key:val\n// key:val\n//Key:val", output("key:val\nKey:val\n")),
             ("func f() { // why\n// Output:\n// a\n}", output("a\n")),
             ("// Output:\n// a\nvar s = `// b`", output("a\n")),
-            ("// Error:\n// boom", Some(Marker::Error("boom\n".into()))),
-            ("//skip: why", Some(Marker::Skip("why".into()))),
+            ("// Error:\n// boom", Some(CommentExpectation::Error("boom\n".into()))),
+            ("//skip: why", Some(CommentExpectation::Skip("why".into()))),
             ("//skip:why", None),
             ("// Output: 42", None),
             ("// output:\n// a", None),

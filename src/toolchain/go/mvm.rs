@@ -49,7 +49,8 @@ impl Toolchain for Mvm {
         // A program can print what looks like a compile error, and exit 1.
         let has_run = case.kind != SourceKind::Package && !finished.stdout.start().is_empty();
         for error in &mut report.diagnostics {
-            error.must_be_named |= has_run || !case.directory().join(&error.file).exists();
+            error.counts_only_if_expected |=
+                has_run || !case.directory().join(&error.file).exists();
         }
         Ok(report)
     }

@@ -25,7 +25,7 @@ pub(crate) fn read_version(answer: &str) -> Option<Target> {
 /// compile error, which is then the first thing that it prints.
 pub(crate) fn read_mvm(code: i32, finished: &ProcessOutput) -> BuildReport {
     let mut report = BuildReport::default();
-    // `mvm test` has one stream for both.
+    // Under `mvm test`, standard error is merged into standard output.
     let printed = [&finished.stderr, &finished.stdout].map(|stream| stream.start());
     let said = printed.into_iter().find(|stream| !stream.is_empty()).unwrap_or_default();
     let first = said.lines().next().unwrap_or_default();
@@ -35,7 +35,8 @@ pub(crate) fn read_mvm(code: i32, finished: &ProcessOutput) -> BuildReport {
     let usage = pattern!(
         r"^(open .*\.go: |.*: not a package directory|flag provided but not defined|no \*_test\.go files|loading .*: )"
     );
-    // Only its scanner names no file, and a program may well print `12:30: oops`.
+    // Only errors from mvm's lexer have a position without a file name. Any other such line, like
+    // `12:30: oops`, was printed by the program.
     let of_the_scanner = pattern!(r"^\d+:\d+: .*(terminated|illegal|invalid|unexpected)");
     let is_the_programs =
         pattern!(r"^\d+:\d+: ").is_match(first) && !of_the_scanner.is_match(first);
@@ -60,15 +61,15 @@ pub(crate) fn read_mvm(code: i32, finished: &ProcessOutput) -> BuildReport {
         report.status = BuildStatus::Rejected;
         report.add(Diagnostic {
             message: text::brief(first),
-            must_be_named: true,
+            counts_only_if_expected: true,
             ..Diagnostic::default()
         });
     }
     report
 }
 
-/// As mvm's own harness has it: trimmed. A comment in an echoed line is the test's own text,
-/// so it is left out.
+/// Standard error, trimmed as mvm's own harness trims it. Comments are removed from echoed source
+/// lines, so that an `Error:` comment cannot match itself.
 pub(crate) fn mvm_error_text(finished: &ProcessOutput) -> Vec<u8> {
     let excerpt = finished.stderr.excerpt();
     let lines = excerpt.lines().map(|line| match line.find("//").or(line.find("/*")) {

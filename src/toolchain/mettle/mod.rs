@@ -20,7 +20,7 @@ const TOOLCHAINS: &[Descriptor] = &[Descriptor {
     language: language::language,
     open: |program, setup| Ok(Box::new(Mettle::open(Tool::new("mettle", program, setup)?)?)),
     recognises: |program, _| is_named(program, "mettle"),
-    compiler_behind: None,
+    real_compiler: None,
     dialect: None,
     samples: &[("mettle/hello.mettle", include_str!("samples/hello.mettle"))],
 }];
@@ -38,7 +38,7 @@ impl Mettle {
     }
 
     /// The places where Mettle looks for `stdlib` or `runtime`.
-    fn homes_of(&self, name: &str) -> [PathBuf; 3] {
+    fn search_paths_for(&self, name: &str) -> [PathBuf; 3] {
         let directory = crate::files::directory_of(&self.tool.real_path);
         [crate::files::directory_of(directory), directory, &self.tool.root]
             .map(|home| home.join(name))
@@ -49,7 +49,7 @@ impl Mettle {
     }
 
     fn plan_trace(&self, request: &Request, trace: &Trace, plan: &mut Plan) -> Result<(), NoPlan> {
-        // Mettle reads junk as 0, `010` as octal and `0x1e` as a float.
+        // Mettle reads a non-number as 0, `010` as octal and `0x1e` as a float.
         let decimal = pattern!(r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$");
         if let Some(arg) = trace.args.iter().find(|arg| !decimal.is_match(arg.as_bytes())) {
             return Err(NoPlan::Unsupported(format!(
@@ -72,12 +72,14 @@ impl Toolchain for Mettle {
         let (source, options) = (&job.case.path, self.tool.options(request));
         let mut plan = Plan { intermediates: &["o"], ..Plan::default() };
         if job.work != Work::File {
-            // All of them, always: its filter takes one substring, and each takes no time.
+            // Every `@test` function runs, even if only some are selected. Mettle's filter takes
+            // only one substring, and the functions are quick.
             let command = self.command().arg("test").arg(source).args(options);
             plan.push(Role::Harness, command.args(&self.tool.test_args).split_streams());
             return Ok(plan);
         }
-        // Named here, because Mettle derives the object's name by replacing an extension.
+        // testtool names the product, because Mettle derives the object file's name by replacing an
+        // extension.
         let suffix = target::executable_suffix(&self.tool.identity.target.os);
         let links = job.case.kind == SourceKind::Program
             && (spec.run().is_some() || !spec.binary.is_empty());
@@ -107,7 +109,7 @@ impl Toolchain for Mettle {
     ) -> io::Result<BuildReport> {
         let mut report = output::read_build(code, finished)?;
         if report.errors().any(|error| error.code == "E0006" && error.message.contains("std/"))
-            && !self.homes_of("stdlib").iter().any(|home| home.is_dir())
+            && !self.search_paths_for("stdlib").iter().any(|home| home.is_dir())
         {
             report.status = BuildStatus::Broken("mettle has no stdlib directory beside it".into());
         }

@@ -1,5 +1,6 @@
-//! Reads Mettle's output. It exits 1 for almost any failure and 0 for a caught miscompile,
-//! and its snippets echo the test's own comments, so only headlines count.
+//! Reads Mettle's output. It exits 1 for almost any failure, and 0 when it detects a miscompile.
+//! Its source snippets repeat the test's comments, so a message is taken only from the first line
+//! of a diagnostic.
 
 use std::collections::HashMap;
 use std::io;
@@ -68,7 +69,7 @@ pub(crate) fn read_build(code: i32, finished: &ProcessOutput) -> io::Result<Buil
                 line: json.line,
                 code: text::one_line(json.code),
                 message: text::one_line(json.message),
-                must_be_named: false,
+                counts_only_if_expected: false,
             });
         } else {
             classifier.note_other(line);
@@ -170,7 +171,8 @@ pub(crate) fn read_trace(trace: &Trace, finished: &ProcessOutput) -> Result<Stri
         let said = finished.stderr.start().lines().find(|line| line.starts_with(b"error"));
         return Err(said.map_or(format!("mettle {}", finished.exit_status), text::brief));
     };
-    // A name that does not exist falls back to one that ends with it, and extra values are ignored.
+    // If the function does not exist, Mettle traces one whose name ends the same way. It also
+    // ignores extra arguments. Both are reported as errors here.
     let takes = call[2].split_str("=").skip(1).filter(|value| !value.starts_with(b"<")).count();
     if call[1] != *trace.function.as_bytes() {
         return Err(format!(

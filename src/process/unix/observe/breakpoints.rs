@@ -21,7 +21,8 @@ const INSTRUCTION_POINTER: u64 = 16 * 8;
 pub(super) struct Breakpoints {
     /// By thread. A new thread or process inherits the breakpoints, and is added at its first hit.
     code: HashMap<c_int, Vec<Code>>,
-    /// By process: the address of its entry point and the byte there, until it gets that far.
+    /// By process: the address of its entry point and the original byte there. The entry is removed
+    /// when the process reaches that address.
     entry_points: HashMap<c_int, (u64, u8)>,
 }
 
@@ -41,7 +42,8 @@ impl Breakpoints {
             let pair = words.chunks_exact(2).find(|pair| u64::from_ne_bytes(pair[0]) == key)?;
             Some(u64::from_ne_bytes(pair[1])).filter(|value| *value != 0)
         };
-        // The libraries are mapped only when the dynamic linker jumps to the entry point.
+        // The libraries are not mapped yet. They are by the time the dynamic linker jumps to the
+        // entry point, so stop there and set the breakpoints then.
         match value(libc::AT_BASE).and(value(libc::AT_ENTRY)) {
             Some(entry) => {
                 let original = replace_byte(process, entry, Breakpoint::INSTRUCTION)?;
@@ -132,7 +134,7 @@ fn replace_byte(thread: c_int, address: u64, byte: u8) -> io::Result<u8> {
     Ok(before)
 }
 
-/// It makes the system call itself, since the C library returns -1 both as a word and as an error.
+/// Uses the raw system call, because with libc's `ptrace` a result of -1 may be data or an error.
 fn peek(request: impl Into<i64>, thread: c_int, address: u64) -> io::Result<u64> {
     let (request, mut word) = (request.into(), 0_u64);
     // SAFETY: the call writes one word, to a live local.

@@ -21,9 +21,9 @@ const MOUNT_CALLS: std::ops::RangeInclusive<c_long> = 428..=433;
 /// Which arguments hold a path.
 #[derive(Clone, Copy)]
 pub(super) enum PathArgument {
-    /// This one, from the working directory.
+    /// The argument at this index is a path relative to the working directory.
     Plain(usize),
-    /// This one is a directory's descriptor, and the next a path from there.
+    /// The argument at this index is a directory descriptor. The next is a path relative to it.
     At(usize),
 }
 
@@ -139,7 +139,8 @@ pub(super) fn report(process: c_int, observer: &mut dyn Observer) {
     }
 }
 
-/// The kernel loads a program and its dynamic linker without a system call of theirs.
+/// Reports the files mapped after an exec. The kernel loads the program and its dynamic linker
+/// itself, so no system call shows them being opened.
 pub(super) fn mapped_files(process: c_int, observer: &mut dyn Observer) {
     let Ok(mut mappings) = super::mappings::of(process) else {
         return observer.observe(Observation::Opaque);
@@ -185,7 +186,8 @@ impl Stopped {
                 let (family, kind) = (self.args[0] as c_int, self.args[1] as c_int & 0xF);
                 (family == libc::AF_UNIX && kind == libc::SOCK_STREAM).then_some(())
             }
-            // The C library tries the socket of a name service that is seldom there.
+            // libc tries to connect to nscd's socket, which usually does not exist. Connecting to a
+            // missing path counts as a lookup; any other connection is opaque.
             Meaning::Connect => {
                 let path = PathBuf::from(OsStr::from_bytes(&self.string_at(self.args[1] + 2)?));
                 (path.is_absolute() && !path.exists())

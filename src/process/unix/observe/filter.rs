@@ -12,8 +12,8 @@ const NUMBER: u32 = 0;
 const ABI: u32 = 4;
 const FOURTH_ARGUMENT: u32 = 16 + 3 * 8;
 
-/// Marks our own `execve`, in an argument that the call does not use. It has to pass unstopped,
-/// because ptrace's options can be set only at the stop that follows it.
+/// Marks our own `execve`, in an argument that the call does not use. The filter must let this call
+/// through, because ptrace's options can be set only at the stop that follows it.
 const OUR_EXEC: u32 = 0x7E57_7001;
 
 pub(crate) fn filter() -> &'static [sock_filter] {

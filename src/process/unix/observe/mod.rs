@@ -60,7 +60,8 @@ pub(super) fn follow(leader: Pid, observer: &mut dyn Observer) -> io::Result<()>
                 let trap = observer.debugger().map(|debugger| breakpoints.trap(id, debugger));
                 if unless_failed(trap, observer) == Some(true) { 0 } else { libc::SIGTRAP }
             }
-            // A new process stops with this, and so does a suspended run, which must stay stopped.
+            // SIGSTOP comes from a newly traced process, or from Ctrl-Z. In the second case, taking
+            // the lock blocks until the run is resumed, so the process stays stopped.
             (0, libc::SIGSTOP) => {
                 drop(stopwatch::suspended());
                 0
@@ -87,7 +88,8 @@ fn after_exec(process: c_int, breakpoints: &mut Breakpoints, observer: &mut dyn 
     unless_failed(started, observer);
 }
 
-/// A thread that was killed meanwhile is no failure: another thread may have ended its process.
+/// Returns the value, or reports the error as `Disturbed`. `ESRCH` is not reported: it means that
+/// the thread is gone, as when another thread ended the process.
 fn unless_failed<T>(result: Option<io::Result<T>>, observer: &mut dyn Observer) -> Option<T> {
     let report = |error: &io::Error| {
         if error.raw_os_error() != Some(libc::ESRCH) {
@@ -97,7 +99,8 @@ fn unless_failed<T>(result: Option<io::Result<T>>, observer: &mut dyn Observer) 
     result?.inspect_err(report).ok()
 }
 
-/// The next process of this thread that stopped, with the cause, or that exited. Nothing is reaped.
+/// Waits until a process traced by this thread stops or exits. Returns its id, and the stop status
+/// if it stopped. Nothing is reaped.
 fn next_change() -> io::Result<(c_int, Option<c_int>)> {
     let options = libc::WEXITED | libc::WNOWAIT | libc::__WALL | libc::__WNOTHREAD;
     // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` fills the fields that are read.

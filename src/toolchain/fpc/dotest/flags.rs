@@ -28,11 +28,11 @@ pub(super) static OWN_FLAGS: &[FlagInfo] = &[
     FlagInfo::new("SKIPEMU", "Skip under these emulators")
         .takes(Word, "qemu-arm")
         .does(|draft, flag| condition(draft, Condition::NotEmulator(names(&flag.value)?))),
-    FlagInfo::new("INTERACTIVE", "Skip")
+    FlagInfo::new("INTERACTIVE", "Skip the test, which is interactive")
         .does(|draft, _| condition(draft, Condition::Never("it is interactive".into()))),
-    FlagInfo::new("GRAPH", "Skip")
+    FlagInfo::new("GRAPH", "Skip the test, which uses graphics")
         .does(|draft, _| condition(draft, Condition::Never("it uses graphics".into()))),
-    FlagInfo::new("KNOWNCOMPILEERROR", "Skip")
+    FlagInfo::new("KNOWNCOMPILEERROR", "Skip the test, which has a known compile error")
         .may_take(Remark, "note")
         .does(|draft, flag| condition(draft, Condition::Never(known_bug(flag)))),
     FlagInfo::new("KNOWNRUNERROR", "Compile, then skip the run").may_take(Remark, "note"),
@@ -40,7 +40,7 @@ pub(super) static OWN_FLAGS: &[FlagInfo] = &[
     FlagInfo::new("WPOPASSES", "Whole-program passes after the first")
         .takes(Word, "1")
         .does(|_, flag| parsed::<u8>(flag).map(drop)),
-    FlagInfo::new("WPOPARAS", "What those passes optimise").takes(Word, "devirtcalls"),
+    FlagInfo::new("WPOPARAS", "What the %WPOPASSES passes optimise").takes(Word, "devirtcalls"),
     FlagInfo::new("DELOPT", "Leave out this run-wide option").takes(Options, "-X*"),
     FlagInfo::new("CONFIGFILE", "Copy a file from config/")
         .takes(Words, "from to")

@@ -13,13 +13,13 @@ const TARGET_GROUPS: [(&str, &str); 3] = [
     ("$nothread", "go32v2,msdos,wasip1"),
 ];
 
-/// A unit has a run as its goal too, since conditionals can hide what a source is. What the
-/// compiler made of it decides whether anything runs.
+/// A unit also gets `Goal::Run`, since conditional compilation can hide whether a source is a unit
+/// or a program. The file that the compiler produces decides whether anything runs.
 pub(super) fn read(bytes: &[u8], source: &Source) -> ParsedTest {
     let mut problems = Vec::new();
     let own = read_flags(bytes, &mut problems);
     let mut flags = source.rule_flags.clone();
-    header::overrule(&mut flags, &own);
+    header::override_flags(&mut flags, &own);
     header::flags::sort(&mut flags);
     let Draft { mut spec, run, .. } = Draft::of(&flags, source.location(), &mut problems);
     // dotest also names files that only a remote run needs, so a missing one is no fault.
@@ -55,7 +55,7 @@ fn read_flags(source: &[u8], problems: &mut Vec<HeaderDiagnostic>) -> Vec<Flag> 
     flags
 }
 
-/// dotest matches names by their start, and ignores a rest that does not begin with `=`.
+/// dotest matches a flag's name as a prefix, and ignores what follows unless that begins with `=`.
 fn flag(entry: &[u8], line: u32) -> Result<Option<Flag>, HeaderDiagnostic> {
     let upper = entry.to_ascii_uppercase();
     let Some(info) = flags::all().rfind(|info| upper.starts_with_str(info.name)) else {

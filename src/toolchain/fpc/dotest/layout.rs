@@ -22,7 +22,7 @@ pub(super) fn is_test_name(path: &Path) -> bool {
     name.starts_with(b"t") && name.ends_with(b".pp")
 }
 
-/// Those that `make` would run, and any that the user named.
+/// The directories whose tests `make` would run, and any that the user named.
 pub(super) fn test_directories(root: &Path, suite: &Suite) -> HashSet<PathBuf> {
     let makefile = files::read(&root.join("Makefile.fpc"), limits::CONFIG).unwrap_or_default();
     let listed = listed_subdirectories(&String::from_utf8_lossy(&makefile));
@@ -45,7 +45,8 @@ fn listed_subdirectories(makefile: &str) -> Vec<String> {
     expand("$(TESTSUBDIRS)", &mut variables)
 }
 
-/// Each variable is used up as it is expanded, so a cycle ends.
+/// Each variable is removed from `variables` when it is expanded, so a circular definition cannot
+/// loop for ever.
 fn expand(mut text: &str, variables: &mut HashMap<&str, Vec<&str>>) -> Vec<String> {
     let mut words = Vec::new();
     while let Some((before, call)) = text.split_once("$(") {

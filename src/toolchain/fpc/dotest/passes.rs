@@ -1,4 +1,4 @@
-//! How a test of Free Pascal's suite varies its compile.
+//! The flags of Free Pascal's suite that change how a test is compiled, or how many times.
 
 use std::ffi::OsString;
 
@@ -14,7 +14,7 @@ pub(crate) struct Passes {
     pub recompile: Option<Vec<OsString>>,
     pub whole_program_passes: u8,
     pub whole_program_options: String,
-    /// Run-wide options to leave out; a final `*` matches any rest.
+    /// Run-wide options to leave out. A final `*` matches any suffix.
     pub without: Vec<String>,
     pub needs_library: bool,
     pub needed_after: bool,

@@ -21,6 +21,9 @@ impl DotestPaths {
 
     /// Adds the search paths to a compile into `work`.
     pub(crate) fn arguments(&self, command: Command, work: &Path) -> Command {
-        command.joined("@", self.options_file()).joined("-Fu", &self.helpers).joined("-FE", work)
+        command
+            .joined_arg("@", self.options_file())
+            .joined_arg("-Fu", &self.helpers)
+            .joined_arg("-FE", work)
     }
 }

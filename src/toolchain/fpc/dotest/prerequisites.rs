@@ -15,7 +15,7 @@ use crate::{files, limits, pattern};
 /// The sources in one directory, by their stem in lower case.
 pub(super) type Neighbours = HashMap<Vec<u8>, PathBuf>;
 
-/// What a source, and the neighbours that it names, lead to.
+/// The sources and data files that a source mentions, directly or through other sources.
 #[derive(Default)]
 struct Dependencies {
     sources: BTreeMap<PathBuf, TestCase>,
@@ -23,7 +23,7 @@ struct Dependencies {
     data_files: BTreeSet<Vec<u8>>,
 }
 
-/// In the order in which dotest would have come to them.
+/// The earlier tests that `case` needs, in the order in which dotest would run them.
 pub(super) fn prerequisites(
     suite: &Suite,
     case: &TestCase,
@@ -42,14 +42,14 @@ pub(super) fn prerequisites(
         let theirs = dependencies(suite, &sibling, neighbours);
         // A sibling that names the same data file may be the one that writes it.
         let runs = sibling.kind == SourceKind::Program && spec.run().is_some();
-        let feeds_us = runs && !theirs.data_files.is_disjoint(&found.data_files);
-        if needed_after || feeds_us {
-            to_run.extend(feeds_us.then(|| sibling.path.clone()));
+        let may_write_input = runs && !theirs.data_files.is_disjoint(&found.data_files);
+        if needed_after || may_write_input {
+            to_run.extend(may_write_input.then(|| sibling.path.clone()));
             found.sources.extend(theirs.sources);
             found.sources.insert(sibling.path.clone(), sibling);
         }
     }
-    // A unit that is a later test, or none, is compiled when it is used.
+    // A unit that is not an earlier test is left out, since fpc compiles it when a source uses it.
     let is_earlier_test = |other: &TestCase| {
         let builds = other.spec.as_ref().is_some_and(|spec| !spec.goal.wants_rejection());
         builds && layout::is_test_name(&other.path) && other.path < case.path
@@ -89,7 +89,7 @@ fn stem(path: &Path) -> Vec<u8> {
     path.file_stem().unwrap_or_default().as_encoded_bytes().to_ascii_lowercase()
 }
 
-/// `tw1a` and `tw1b` for `tw1c`.
+/// The tests whose names differ only in an earlier last letter: `tw1a` and `tw1b` for `tw1c`.
 fn earlier_siblings<'a>(
     case: &TestCase,
     neighbours: &'a Neighbours,

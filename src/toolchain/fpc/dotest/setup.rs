@@ -9,11 +9,12 @@ use crate::files;
 use crate::model::{Placement, Plan, Role};
 use crate::toolchain::fpc::compiler::Fpc;
 
-/// The suite compiles with `-n`, so what `fpc.cfg` would add has to be named.
+/// Finds the search paths and helper units. The suite compiles with `-n`, which ignores `fpc.cfg`,
+/// so the paths from that file must be passed as options.
 pub(crate) fn locate(fpc: &Fpc, root: &Path, units: &[PathBuf]) -> Result<DotestPaths, String> {
     let target = &fpc.tool.identity.target;
     let as_installed =
-        |directory: &Path| fpc.tool.command(root).joined("-FE", directory).arg("-Cn");
+        |directory: &Path| fpc.tool.command(root).joined_arg("-FE", directory).arg("-Cn");
     let mut installed = Installation::probe(fpc, as_installed).map_err(|e| e.to_string())?;
     installed
         .library_directories
@@ -55,7 +56,8 @@ pub(crate) fn locate(fpc: &Fpc, root: &Path, units: &[PathBuf]) -> Result<Dotest
     })
 }
 
-/// A helper that does not build is for another target, or fails the tests that use it.
+/// Builds the helper units. A failure is ignored: either the helper is for another target, or the
+/// tests that use it will fail.
 pub(crate) fn setup(fpc: &Fpc, paths: &DotestPaths) -> Plan {
     let options = Placement::Write { to: paths.options_file(), contents: paths.options.clone() };
     let mut plan = Plan { files: vec![options], ..Plan::default() };

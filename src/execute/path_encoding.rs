@@ -1,5 +1,6 @@
-//! Rewrites our own paths in a process's output, from a Windows code page to UTF-8. The rest of the
-//! output stays as it is, since one line can mix a path with UTF-8 from the source.
+//! Converts the paths that testtool gave to a process, where they appear in its output, from a
+//! Windows code page to UTF-8. The rest of the output stays as it is, since one line can mix a path
+//! with UTF-8 from the source.
 
 use std::ffi::OsStr;
 use std::io::{BufRead, Read};
@@ -12,7 +13,7 @@ use crate::limits;
 use crate::process::{Capture, ProcessOutput};
 
 /// `paths` must have the longer of two nested paths first. Long output is kept in `spool`.
-pub(super) fn restore(finished: &mut ProcessOutput, paths: &[&OsStr], spool: &Path) {
+pub(super) fn to_utf8(finished: &mut ProcessOutput, paths: &[&OsStr], spool: &Path) {
     let spellings = paths.iter().filter(|path| !path.is_ascii()).flat_map(|path| {
         [CodePage::Ansi, CodePage::Console].map(|page| (page.encode(path), path.as_encoded_bytes()))
     });
