@@ -45,9 +45,7 @@ pub(super) fn coverage(
         .jobs
         .sort_by_cached_key(|job| (job.is_serial(), DigestBuilder::of(job.id(None).as_str())));
 
-    let named = args.lcov.as_deref().into_iter().chain(publisher.baseline_file());
-    let named = named.flat_map(std::path::absolute).chain([project.config_file.clone()]);
-    let own_files = OwnFiles(session.own_files().into_iter().chain(named).collect());
+    let own_files = OwnFiles(session.own_files());
     let toolchains = session.toolchains(&session.settings, &selected.languages(), "shared")?;
     let recorder = Recorder::new(&suite, &own_files);
     let executor = Executor { coverage: Some(&recorder), ..session.executor(&toolchains) };

@@ -2,19 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use rayon::prelude::*;
-
-use super::edit::Edit;
 use super::inventory::{self, Inventory, States};
-use super::map::{self, Conditions, FileCoverage, Map, Reach};
-use super::outline::{Language, Outline};
+use super::map::{self, Conditions, Map, Reach};
+use super::outline::Language;
+use super::run_everything::RunEverything;
+use super::source_edits::SourceEdits;
 use super::store::Store;
-use super::version::Version;
 use crate::discover::Suite;
 use crate::model::{Job, TestId};
-use crate::{files, limits};
 
 /// The compiler as it is now, against the last complete run.
 pub(crate) struct Changes {
@@ -38,22 +35,6 @@ pub(crate) struct Changes {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank(usize, Reverse<usize>);
 
-/// Why the tests that reach the edit are not enough.
-pub(crate) enum RunEverything {
-    NoMap,
-    OtherCompiler,
-    OtherOptions,
-    Configuration,
-    /// A file that the compiler reads, or a source without routines.
-    File(PathBuf),
-    /// What changed at this line of a source.
-    Line(PathBuf, u32, &'static str),
-    /// This program changed, and no source did.
-    Program(PathBuf),
-    Unreached,
-    Error(anyhow::Error),
-}
-
 impl Changes {
     /// It fails if there is no map that applies under `conditions`.
     pub(crate) fn find(
@@ -64,8 +45,14 @@ impl Changes {
     ) -> Result<Changes, RunEverything> {
         if map.conditions.compilers != conditions.compilers {
             return Err(RunEverything::OtherCompiler);
-        } else if map.conditions.options != conditions.options {
-            return Err(RunEverything::OtherOptions);
+        }
+        let (recorded, options) = (&map.conditions.options, &conditions.options);
+        if let Some(name) = recorded
+            .keys()
+            .chain(options.keys())
+            .find(|name| recorded.get(*name) != options.get(*name))
+        {
+            return Err(RunEverything::OtherOption(name.clone()));
         }
         let last_run = store.last_run(&map);
         // A file that is missing for one run is still part of the compiler.
@@ -83,7 +70,8 @@ impl Changes {
         let (ranks, run_everything, unbuilt) = Default::default();
         let mut changes =
             Changes { store, map, last_run, now, indices, ranks, run_everything, unbuilt };
-        let unbuilt = changes.unbuilt_sources().next().cloned();
+        let has_code = |path: &&PathBuf| changes.map.files.contains_key(*path);
+        let unbuilt = changes.unbuilt_sources().find(has_code).cloned();
         changes.unbuilt = unbuilt;
         changes.run_everything = changes.rank_tests().err();
         Ok(changes)
@@ -101,32 +89,11 @@ impl Changes {
     /// Ranks the tests that are known to reach the edit. An `Err` says why all other tests must run
     /// too; the ranks are stored in either case.
     fn rank_tests(&mut self) -> Result<(), RunEverything> {
-        let Changes { last_run, now, map, .. } = &*self;
-        let sources: Vec<_> = self.edited_sources().collect();
-        let (mut edits, mut affects_all_tests) = (Vec::new(), None);
-        let compared: Vec<_> = sources.par_iter().map(|path| (path, self.edit_of(path))).collect();
-        for (path, edit) in compared {
-            match edit {
-                Ok((edit, coverage)) => {
-                    let line = |(line, what)| RunEverything::Line((*path).clone(), line, what);
-                    affects_all_tests = affects_all_tests.or(edit.affects_all_tests.map(line));
-                    edits.push((edit, coverage));
-                }
-                Err(why) => affects_all_tests = affects_all_tests.or(Some(why)),
-            }
-        }
-
-        let is_called = |name: &String| edits.iter().any(|(edit, _)| edit.words.contains(name));
-        let mut reaches: HashMap<&Reach, usize> = HashMap::new();
-        for (edit, coverage) in &edits {
-            let uncalled = edit.uncalled.iter().filter(|(name, _)| !is_called(name));
-            let lines = edit.lines.iter().chain(uncalled.flat_map(|(_, nearest)| nearest));
-            lines
-                .filter_map(|line| coverage.reach(*line))
-                .for_each(|reach| *reaches.entry(reach).or_default() += 1);
-        }
-        let mut ranks = HashMap::new();
-        for (reach, lines) in &reaches {
+        let Changes { store, map, last_run, now, ranks, .. } = self;
+        let edits = SourceEdits::find(store, map, last_run, now);
+        let mut lines_by_reach: HashMap<&Reach, usize> = HashMap::new();
+        edits.reaches.iter().for_each(|reach| *lines_by_reach.entry(reach).or_default() += 1);
+        for (reach, lines) in lines_by_reach {
             let tests = map.tests_in(reach);
             for test in &tests {
                 let Rank(rarest, Reverse(reached)) =
@@ -137,40 +104,15 @@ impl Changes {
 
         let input = inventory::differing(&last_run.inputs, &now.inputs).next().cloned();
         let program = inventory::differing(&last_run.programs, &now.programs).next().cloned();
-        let has_changed_lines = edits.iter().any(|(edit, _)| !edit.lines.is_empty());
-        let why = match (affects_all_tests.or(input.map(RunEverything::File)), program) {
-            _ if last_run.config != now.config => Some(RunEverything::Configuration),
-            (Some(why), _) => Some(why),
-            (None, Some(program)) if sources.is_empty() => Some(RunEverything::Program(program)),
-            (None, program) if ranks.is_empty() && (program.is_some() || has_changed_lines) => {
-                Some(RunEverything::Unreached)
+        match (edits.run_everything.or(input.map(RunEverything::File)), program) {
+            _ if last_run.config != now.config => Err(RunEverything::Configuration),
+            (Some(why), _) => Err(why),
+            (None, Some(program)) if !edits.has_changed_code => {
+                Err(RunEverything::Program(program))
             }
-            _ => None,
-        };
-        self.ranks = ranks;
-        why.map_or(Ok(()), Err)
-    }
-
-    fn edit_of(&self, path: &Path) -> Result<(Edit, FileCoverage), RunEverything> {
-        let Changes { store, map, last_run, .. } = self;
-        let whole_file = || RunEverything::File(path.into());
-        let language = Language::of(path, &map.recorded).ok_or_else(whole_file)?;
-        let old = last_run.sources.get(path).ok_or_else(whole_file)?;
-        let new = files::read(path, limits::COMPILER_SOURCE).map_err(|_| whole_file())?;
-        let stored = || {
-            anyhow::Ok((
-                store.coverage(map, path)?,
-                store.recorded_source(map, path)?,
-                store.read(&old.digest)?,
-            ))
-        };
-        let (coverage, recorded, old) = stored().map_err(RunEverything::Error)?;
-
-        let has_code = |line| coverage.reach(line).is_some();
-        let in_map = Version::recorded(Outline::of(&recorded, language), has_code);
-        let old = if old == recorded { in_map } else { in_map.then(Outline::of(&old, language)).0 };
-        let (new, changes) = old.then(Outline::of(&new, language));
-        Ok((Edit::between(&old, new, &changes), coverage))
+            _ if edits.has_changed_code && ranks.is_empty() => Err(RunEverything::Unreached),
+            _ => Ok(()),
+        }
     }
 
     /// `None` unless the job is known to reach the edit.

@@ -20,6 +20,8 @@ pub(super) struct DebugInfo {
     pub rows: Vec<Row>,
     /// It checks for leaks with LeakSanitizer, which does not work under ptrace.
     pub checks_leaks: bool,
+    /// In a dynamic linker: the offset of the empty function that it calls for debuggers.
+    pub loader_hook: Option<u64>,
 }
 
 /// An instruction that begins a statement. With optimisation, it may begin several.
@@ -41,9 +43,13 @@ impl DebugInfo {
         let is_sanitizer = |name: &[u8]| matches!(name, b"__asan_init" | b"__lsan_init");
         let mut symbols = elf.dynamic_symbols().chain(elf.symbols());
         let checks_leaks = symbols.any(|symbol| symbol.name_bytes().is_ok_and(is_sanitizer));
+        let code: Vec<_> = elf.sections().filter_map(Code::of).collect();
+        let hook = elf.dynamic_symbols().find(|symbol| symbol.name() == Ok("_dl_debug_state"));
+        let loader_hook =
+            hook.and_then(|hook| code.iter().find_map(|code| Some(code.at(hook.address())?.0)));
         let mut reader = TableReader {
-            info: DebugInfo { checks_leaks, ..DebugInfo::default() },
-            code: elf.sections().filter_map(Code::of).collect(),
+            info: DebugInfo { checks_leaks, loader_hook, ..DebugInfo::default() },
+            code,
             file_indices: HashMap::new(),
         };
         if elf.architecture() != object::Architecture::X86_64 {

@@ -1,147 +1,145 @@
 //! Turns the edit of one source into lines of the coverage map.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use similar::DiffOp;
 
-use super::outline::Part;
-use super::version::{Unmapped, Version};
+use super::outline::{Line, Part};
+use super::version::{AffectsAll, Mapped, Version, is_connective};
 
 #[derive(Default)]
 pub(super) struct Edit {
-    /// A test that the edit can affect reaches one of these lines of the map.
-    pub lines: BTreeSet<u32>,
-    /// The first change that may affect any test: its line in the new source, and what it is.
-    pub affects_all_tests: Option<(u32, &'static str)>,
-    /// The added or removed routines that this file does not call, each with the nearest code.
-    pub uncalled: Vec<(String, Option<u32>)>,
-    /// The words of the statements that changed.
-    pub words: HashSet<String>,
+    pub mapped: Mapped,
+    /// The first change that may affect any test, with its line in the new source.
+    pub affects_all_tests: Option<(u32, AffectsAll)>,
+    /// The name of each added routine, with the nearest code to it.
+    pub added_routines: Vec<(String, Option<u32>)>,
 }
 
 /// The lines that one change removes, or those that it adds.
 struct Side<'a> {
     version: &'a Version<'a>,
-    lines: Range<usize>,
+    indices: Range<usize>,
     is_removed: bool,
+}
+
+impl Side<'_> {
+    fn lines(&self) -> &[Line<'_>] {
+        &self.version.outline.lines[self.indices.clone()]
+    }
+
+    fn connectives(&self) -> Vec<&[u8]> {
+        let tokens = self.lines().iter().flat_map(|line| line.tokens.iter().copied());
+        tokens.filter(|token| is_connective(token)).collect()
+    }
 }
 
 impl Edit {
     /// `changes` lead from `old` to `new`.
-    pub(super) fn between(old: &Version, mut new: Version, changes: &[DiffOp]) -> Edit {
-        for change in changes.iter().filter(|change| !change.new_range().is_empty()) {
-            new.code[change.new_range().start] = equivalent_line(old, &new, change);
-        }
+    pub(super) fn between(old: &Version, new: &Version, changes: &[DiffOp]) -> Edit {
         let mut edit = Edit::default();
         let (mut references, mut first_reference) = ([HashSet::new(), HashSet::new()], None);
         for change in changes {
             let at = new.outline.lines.get(change.new_range().start).or(new.outline.lines.last());
             let number = at.map_or(1, |line| line.number);
             let sides = [
-                Side { version: old, lines: change.old_range(), is_removed: true },
-                Side { version: &new, lines: change.new_range(), is_removed: false },
+                Side { version: old, indices: change.old_range(), is_removed: true },
+                Side { version: new, indices: change.new_range(), is_removed: false },
             ];
-            let only_moves_blocks = sides.iter().all(|side| {
-                side.lines.clone().all(|index| side.version.line(index).is_block_delimiter())
-            });
+            let only_moves_blocks =
+                sides.iter().flat_map(Side::lines).all(Line::is_block_delimiter);
             for (side, references) in sides.iter().zip(&mut references) {
-                for index in side.lines.clone() {
-                    let line = side.version.line(index);
+                for (index, line) in side.indices.clone().zip(side.lines()) {
                     let added = match line.part {
-                        Part::Global => Err("global data, a type or a constant"),
                         Part::Reference => {
-                            references.extend(line.words());
+                            references.extend(
+                                line.tokens
+                                    .iter()
+                                    .filter(|token| {
+                                        token.len() > 1 || token[0].is_ascii_alphanumeric()
+                                    })
+                                    .map(|token| token.to_vec()),
+                            );
                             first_reference.get_or_insert(number);
                             Ok(())
                         }
                         Part::Body(_) if line.is_block_delimiter() && !only_moves_blocks => Ok(()),
                         _ => edit.add(side, index),
                     };
-                    let number = if side.is_removed { number } else { line.number };
-                    edit.affects_all_tests =
-                        edit.affects_all_tests.or(added.err().map(|what| (number, what)));
+                    edit.note(if side.is_removed { number } else { line.number }, added);
                 }
             }
+            let regrouped = edit.add_regrouped_condition(&sides);
+            edit.note(number, regrouped);
         }
         // Adding or removing a name has no effect without a change where it is used. Replacing one
         // may change what other lines mean.
         let [removed, added] = references;
-        if !removed.is_subset(&added) && !added.is_subset(&removed) {
-            let replaced = first_reference.map(|line| (line, "an import or a prototype"));
-            edit.affects_all_tests = edit.affects_all_tests.or(replaced);
+        if let Some(line) =
+            first_reference.filter(|_| !removed.is_subset(&added) && !added.is_subset(&removed))
+        {
+            edit.note(line, Err("an import or a prototype"));
         }
         edit
     }
 
-    /// Adds a changed line of a routine. The error says what it is, if it may affect any test.
-    fn add(&mut self, side: &Side, index: usize) -> Result<(), &'static str> {
-        let Side { version, lines, is_removed } = side;
-        let line = version.line(index);
-        let Some(routine) = line.part.routine().map(|at| &version.outline.routines[at]) else {
-            return Ok(());
-        };
-        if matches!(line.part, Part::Body(_)) {
-            self.words.extend(line.words().filter(|word| *word != routine.name));
-        }
-        let following = version.code_from(index).filter(|_| !routine.is_inlined);
-        if *is_removed && line.is_arm() && matches!(line.part, Part::Body(_)) && following.is_some()
-        {
-            // Only the tests that took an arm notice that it is gone.
-            self.lines.extend(following);
-            return Ok(());
-        } else if line.is_block_delimiter() && following.is_some() {
-            // Moving the end of a block changes when the code on both sides of it runs.
-            self.lines.extend(following.into_iter().chain(version.nearest_code(index)));
-        }
-        match version.map_line(index, &mut self.lines) {
-            Ok(()) => Ok(()),
-            Err(Unmapped::Inlined) => Err("an inline routine"),
-            Err(Unmapped::Unknown) if lines.contains(&routine.lines.start) => {
-                if index == routine.lines.start {
-                    self.uncalled.push((routine.name.clone(), version.nearest_code(index)));
-                }
-                Ok(())
-            }
-            Err(Unmapped::Unknown) => Err("a routine that the coverage map does not know"),
-        }
+    pub(super) fn note(&mut self, line: u32, result: Result<(), AffectsAll>) {
+        self.affects_all_tests = self.affects_all_tests.or(result.err().map(|what| (line, what)));
     }
-}
 
-/// A line of the map that is reached by the same tests as the first line that `change` adds. It is
-/// the line that was replaced, or the one before which the new line was inserted.
-fn equivalent_line(old: &Version, new: &Version, change: &DiffOp) -> Option<u32> {
-    let (added, start) = (new.line(change.new_range().start), change.old_range().start);
-    let displaced = old.outline.lines.get(start)?;
-    let is_same_routine = new.outline.routine_name(added) == old.outline.routine_name(displaced);
-    let is_comparable = match (added.part, displaced.part) {
-        (Part::Header(_), Part::Header(_)) => true,
-        (Part::Body(_), Part::Body(_)) if added.is_arm() || displaced.is_arm() => {
-            // A new label may take over tests from any other arm, so an arm matches only if it
-            // replaces one with the same label.
-            !change.old_range().is_empty() && added.label() == displaced.label()
+    fn add(&mut self, side: &Side, index: usize) -> Result<(), AffectsAll> {
+        let Side { version, is_removed, .. } = *side;
+        let line = version.line(index);
+        let routine = line.part.routine().map(|at| &version.outline.routines[at]);
+        let following =
+            version.code_from(index).filter(|_| routine.is_some_and(|it| !it.is_inlined));
+        match (routine, following) {
+            // Only the tests that took an arm notice that it is gone.
+            (_, Some(first))
+                if is_removed && line.is_arm() && matches!(line.part, Part::Body(_)) =>
+            {
+                self.mapped.lines.insert(first);
+                return Ok(());
+            }
+            // Moving the end of a block changes when the code on both sides of it runs.
+            (_, Some(next)) if line.is_block_delimiter() => {
+                self.mapped.lines.extend(version.nearest_code(index).into_iter().chain([next]));
+            }
+            (Some(routine), None) if !is_removed && index == routine.lines.start => {
+                self.added_routines.push((routine.name.clone(), version.nearest_code(index)));
+            }
+            _ => {}
         }
-        (Part::Body(_), Part::Body(_)) => {
-            added.starts_with_else() == displaced.starts_with_else()
-                && !added.is_closing()
-                && !displaced.is_closing()
+        version.map_line(index, &mut self.mapped)
+    }
+
+    /// A new or removed `or` changes the result also for tests that skipped its line, so the whole
+    /// condition counts as changed.
+    fn add_regrouped_condition(&mut self, sides: &[Side; 2]) -> Result<(), AffectsAll> {
+        let [removed, added] = sides.each_ref().map(Side::connectives);
+        let is_or = |token: &&[u8]| Line::is_one_of(token, &["or", "|", "?"]);
+        if removed == added || !removed.iter().chain(&added).any(is_or) {
+            return Ok(());
         }
-        _ => false,
-    };
-    let opens_block =
-        |at: &usize| old.line(*at).is_block_delimiter() && !old.line(*at).is_closing();
-    let first = (start..old.code.len()).find(|at| old.code[*at].is_some() || !opens_block(at))?;
-    old.code[first].filter(|_| is_same_routine && is_comparable && !old.line(first).is_closing())
+        for Side { version, indices, .. } in sides.iter().filter(|side| !side.indices.is_empty()) {
+            let start = version.start_of_condition(indices.start);
+            if start < indices.start && matches!(version.line(start).part, Part::Body(_)) {
+                version.map_line(start, &mut self.mapped)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Compares two sources as a run would, if every second line of the first had code.
 #[cfg(any(test, fuzzing))]
-pub(crate) fn lines_of_any_edit(old: &[u8], new: &[u8]) -> BTreeSet<u32> {
+pub(crate) fn lines_of_any_edit(old: &[u8], new: &[u8]) -> Vec<u32> {
     use super::outline::{Language, Outline};
     let lines = |language| {
         let old = Version::recorded(Outline::of(old, language), |line| line % 2 == 0);
         let (new, changes) = old.then(Outline::of(new, language));
-        Edit::between(&old, new, &changes).lines
+        Edit::between(&old, &new, &changes).mapped.lines
     };
     [Language::Pascal, Language::C, Language::Rust, Language::Go]
         .into_iter()

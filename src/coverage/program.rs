@@ -23,6 +23,7 @@ pub(super) struct Executable {
     /// The error says why it has no lines to record.
     pub program: Result<Arc<Program>, String>,
     pub checks_leaks: bool,
+    pub loader_hook: Option<u64>,
 }
 
 impl Programs {
@@ -31,7 +32,8 @@ impl Programs {
     }
 
     pub(super) fn get(&self, path: &Path) -> Executable {
-        let unusable = |why| Executable { program: Err(why), checks_leaks: false };
+        let unusable =
+            |why| Executable { program: Err(why), checks_leaks: false, loader_hook: None };
         // A program that a test built is not part of the compiler.
         if Stamp::of(path).is_none_or(|stamp| stamp.has_changed_since(self.began)) {
             return unusable("changed during the run".into());
@@ -39,6 +41,7 @@ impl Programs {
         self.read.get(path, || match DebugInfo::read(path) {
             Ok(info) => Executable {
                 checks_leaks: info.checks_leaks,
+                loader_hook: info.loader_hook,
                 program: Program::new(path, info).map(Arc::new),
             },
             Err(error) => unusable(format!("cannot be read as an ELF program ({error})")),
@@ -105,9 +108,6 @@ impl Program {
 
 /// The real path of each file, unless it is missing, or belongs to the system or a dependency.
 fn own_sources(files: &[PathBuf]) -> Vec<Option<PathBuf>> {
-    let installed = pattern!(
-        r"^/usr/(local/)?(include|lib\d*|share)/|/\.cargo/(registry|git)/|/lib/rustlib/|/pkg/mod/"
-    );
     // Go's own compiler is in `cmd`, among the packages of its standard library.
     let go_library = files.iter().find(|file| file.ends_with("src/runtime/proc.go"));
     let go_library = go_library.and_then(|file| file.parent()?.parent());
@@ -116,7 +116,15 @@ fn own_sources(files: &[PathBuf]) -> Vec<Option<PathBuf>> {
     };
     let own = |file: &PathBuf| {
         let real = dunce::canonicalize(file).ok().filter(|_| !is_in_go_library(file))?;
-        (real.is_file() && !installed.is_match(real.as_os_str().as_encoded_bytes())).then_some(real)
+        (real.is_file() && !is_installed(&real)).then_some(real)
     };
     files.iter().map(own).collect()
+}
+
+/// Whether a source belongs to the system, or to a downloaded dependency.
+pub(super) fn is_installed(source: &Path) -> bool {
+    pattern!(
+        r"^/usr/(local/)?(include|lib\d*|share)/|/\.cargo/(registry|git)/|/lib/rustlib/|/pkg/mod/"
+    )
+    .is_match(source.as_os_str().as_encoded_bytes())
 }

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 
 use super::map::{self, Map};
-use super::outline::{Language, Outline};
+use super::run_everything::RunEverything;
+use super::source_edits::Source;
 use super::store::Store;
-use super::version::Version;
 use crate::model::Job;
 use crate::options::SourceLine;
-use crate::{files, limits, text};
+use crate::text;
 
 /// Keeps the jobs that reach any of `lines`, which are numbered as the sources are now.
 pub(crate) fn keep_reaching(
@@ -25,18 +25,16 @@ pub(crate) fn keep_reaching(
     let mut ids = HashSet::new();
     for SourceLine { file, line } in lines {
         let path = source_named(&map, file)?;
-        let (coverage, recorded) = (store.coverage(&map, path)?, store.recorded_source(&map, path));
-        let in_map = match Language::of(path, &map.recorded) {
-            Some(language) => {
-                let now = files::read(path, limits::COMPILER_SOURCE)
-                    .with_context(|| format!("cannot read {}", path.display()))?;
-                let (recorded, has_code) = (recorded?, |line| coverage.reach(line).is_some());
-                let recorded = Version::recorded(Outline::of(&recorded, language), has_code);
-                let (now, _) = recorded.then(Outline::of(&now, language));
+        let coverage = store.coverage(&map, path)?;
+        let in_map = match Source::load(path, store, &map, &map.recorded) {
+            Ok(source) => {
+                let (_, now, _) = source.versions();
                 let index = now.outline.lines.iter().position(|known| known.number == *line);
                 index.and_then(|index| now.code[index])
             }
-            None => Some(*line),
+            Err(RunEverything::Error(error)) => return Err(error),
+            // Edits of a source in another language are not followed.
+            Err(_) => Some(*line),
         };
         let Some(reach) = in_map.and_then(|line| coverage.reach(line)) else {
             let name = text::path(file);

@@ -11,9 +11,9 @@ use anyhow::{bail, ensure};
 use super::inventory::{self, Inventory, States};
 use super::map::{self, Conditions, FileCoverage, Map, Reach, RecordedTest};
 use super::outline::Language;
-use super::program::{Program, Programs};
+use super::program::{self, Program, Programs};
 use super::source_tree::{OwnFiles, SourceTree};
-use super::{Store, Trace};
+use super::{Store, Trace, includes};
 use crate::discover::Suite;
 use crate::memo::Memo;
 use crate::model::{Job, Verdict};
@@ -141,19 +141,17 @@ impl<'a> Recorder<'a> {
         let build_directories = programs.iter().flat_map(|(program, _)| &program.directories);
         let tree = SourceTree::around(&named, build_directories, self.suite, self.own_files);
         let states = |paths| inventory::states(paths, &States::new());
-        let mut recorded = Inventory {
+        let mut sources = named;
+        sources.extend(tree.sources(self.suite));
+        includes::add_included(&mut sources, |path| {
+            path.to_str().is_some() && !program::is_installed(path)
+        });
+        let recorded = Inventory {
             config: conditions.config.clone(),
-            sources: States::new(),
+            sources: states(sources),
             programs: states(program_paths),
             inputs: states(inputs),
         };
-        // A file that is newer than the compiler was not built into it.
-        let built = recorded.built();
-        let others = tree.other_text(self.suite);
-        let others = others
-            .filter(|path| !self.own_files.contains(path) && inventory::modified(path) <= built);
-        recorded.sources =
-            states(named.into_iter().chain(tree.sources(self.suite)).chain(others).collect());
         for path in recorded.sources.keys() {
             if Language::of(path, &recorded).is_some() {
                 store.copy(path)?;

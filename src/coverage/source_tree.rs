@@ -2,7 +2,6 @@
 //! macros or messages has no code.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -11,8 +10,7 @@ use walkdir::WalkDir;
 use crate::discover::Suite;
 use crate::{files, pattern};
 
-/// The files and directories that testtool writes or is configured by. They never count as sources
-/// of the compiler.
+/// The files and directories that testtool writes. They are no sources or inputs of the compiler.
 pub(crate) struct OwnFiles(pub Vec<PathBuf>);
 
 impl OwnFiles {
@@ -75,17 +73,7 @@ impl SourceTree {
     pub(super) fn sources(&self, suite: &Suite) -> BTreeSet<PathBuf> {
         let sources = self.0.iter().flat_map(|(directory, kind)| sources_in(directory, *kind));
         let is_test = |path: &PathBuf| path.starts_with(&suite.root) && suite.is_source(path);
-        sources.filter(|path| !is_test(path)).collect()
-    }
-
-    /// Text of any other kind beside the sources, which the build may have included.
-    pub(super) fn other_text(&self, suite: &Suite) -> impl Iterator<Item = PathBuf> {
-        let is_compiled = |(path, kind): &(&PathBuf, &Directory)| {
-            **kind == Directory::Compiled && !path.starts_with(&suite.root)
-        };
-        let is_no_input = pattern!(r"(?i)\.(md|rst|adoc|html|xml|log|d|lp[is]|orig|rej|bak)$|~$");
-        let beside = self.0.iter().filter(is_compiled).flat_map(|(path, _)| files_in(path));
-        beside.filter(|path| !is_no_input.is_match(name_of(path)) && is_text(path))
+        sources.filter(|path| !is_test(path) && !name_of(path).ends_with(b"_test.go")).collect()
     }
 }
 
@@ -113,11 +101,4 @@ fn name_of(path: &Path) -> &[u8] {
 
 fn is_hidden(path: &Path) -> bool {
     name_of(path).starts_with(b".")
-}
-
-fn is_text(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let read =
-        files::open(path, u64::MAX).and_then(|(file, _)| file.take(1024).read_to_end(&mut start));
-    read.is_ok() && !start.contains(&0)
 }

@@ -67,6 +67,10 @@ impl Debugger for Trace {
         Some(program.breakpoints.clone())
     }
 
+    fn loader_hook(&mut self, file: &Path) -> Option<u64> {
+        self.programs.get(file).loader_hook
+    }
+
     fn hit(&mut self, file: &Path, index: usize) {
         let is_it = |program: &Program| program.path.as_os_str() == file.as_os_str();
         if let Some((_, hits)) = self.hits.iter_mut().find(|(program, _)| is_it(program)) {

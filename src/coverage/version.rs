@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp};
 
-use super::outline::{Line, Outline, Part, Routine};
+use super::outline::{Line, Outline, Part};
 
 pub(super) struct Version<'a> {
     pub outline: Outline<'a>,
@@ -14,16 +14,23 @@ pub(super) struct Version<'a> {
     pub code: Vec<Option<u32>>,
 }
 
-/// Why a source line cannot be matched to a line of the coverage map.
-pub(super) enum Unmapped {
-    /// Its code is credited to callers that may be in any file.
-    Inlined,
-    /// Its routine has no code in the map, and its file does not call it.
-    Unknown,
+/// Stands for a set of changed lines: every test that they can affect reaches one of `lines`, or
+/// calls one of `routines`.
+#[derive(Default)]
+pub(super) struct Mapped {
+    /// Lines of the map, in the same file.
+    pub lines: BTreeSet<u32>,
+    /// The names of routines that have no code of their own in the map.
+    pub routines: BTreeSet<String>,
 }
 
+/// Says what a line is, if a change of it may affect any test.
+pub(super) type AffectsAll = &'static str;
+
+pub(super) const GLOBAL: AffectsAll = "global data, a type or a constant";
+
 /// How `new` differs from `old`, apart from comments and layout.
-pub(super) fn diff<'a>(old: &'a Outline, new: &'a Outline) -> Vec<DiffOp> {
+fn diff<'a>(old: &'a Outline, new: &'a Outline) -> Vec<DiffOp> {
     // With its routine's name, an `end` is not matched with that of another routine.
     let keys = |outline: &'a Outline| -> Vec<(&str, &[&[u8]])> {
         outline.lines.iter().map(|line| (outline.routine_name(line), &line.tokens[..])).collect()
@@ -42,64 +49,108 @@ impl<'a> Version<'a> {
 
     /// A later version, and how it differs from this one.
     pub(super) fn then<'b>(&self, outline: Outline<'b>) -> (Version<'b>, Vec<DiffOp>) {
-        let (mut changes, mut code) =
-            (diff(&self.outline, &outline), vec![None; outline.lines.len()]);
-        changes.retain(|change| {
-            let DiffOp::Equal { .. } = change else { return true };
-            code[change.new_range()].copy_from_slice(&self.code[change.old_range()]);
-            false
-        });
-        (Version { outline, code }, changes)
+        let mut changes = diff(&self.outline, &outline);
+        let mut later = Version { code: vec![None; outline.lines.len()], outline };
+        for change in changes.iter().filter(|change| !change.new_range().is_empty()) {
+            let (old, new) = (change.old_range(), change.new_range());
+            match change {
+                DiffOp::Equal { .. } => later.code[new].copy_from_slice(&self.code[old]),
+                _ => later.code[new.start] = self.equivalent_line(old, &later, new.start),
+            }
+        }
+        changes.retain(|change| !matches!(change, DiffOp::Equal { .. }));
+        (later, changes)
+    }
+
+    /// A line of the map that is reached by the same tests as line `first_added` of `later`, which
+    /// takes the place of the lines `replaced`. It is the first of those, or the line after them.
+    fn equivalent_line(
+        &self,
+        replaced: Range<usize>,
+        later: &Version,
+        first_added: usize,
+    ) -> Option<u32> {
+        let (added, displaced) = (later.line(first_added), self.outline.lines.get(replaced.start)?);
+        let is_same_routine =
+            later.outline.routine_name(added) == self.outline.routine_name(displaced);
+        let is_comparable = match (added.part, displaced.part) {
+            (Part::Header(_), Part::Header(_)) => true,
+            // A new label may take over tests from any other arm.
+            (Part::Body(_), Part::Body(_)) if added.is_arm() || displaced.is_arm() => {
+                !replaced.is_empty() && added.label() == displaced.label()
+            }
+            (Part::Body(_), Part::Body(_)) => {
+                added.starts_with_else() == displaced.starts_with_else()
+                    && !added.is_closing()
+                    && !displaced.is_closing()
+            }
+            _ => false,
+        };
+        let opens_block =
+            |at: &usize| self.line(*at).is_block_delimiter() && !self.line(*at).is_closing();
+        let first = (replaced.start..self.code.len())
+            .find(|at| self.code[*at].is_some() || !opens_block(at))?;
+        self.code[first]
+            .filter(|_| is_same_routine && is_comparable && !self.line(first).is_closing())
     }
 
     pub(super) fn line(&self, index: usize) -> &Line<'a> {
         &self.outline.lines[index]
     }
 
-    /// Adds lines of the map to `found`, such that every test that line `index` can affect reaches
-    /// at least one of them.
-    pub(super) fn map_line(&self, index: usize, found: &mut BTreeSet<u32>) -> Result<(), Unmapped> {
-        self.map_line_once(index, found, &mut Vec::new())
-    }
-
-    /// `callers_seen` are the routines whose callers are already being placed.
-    fn map_line_once(
-        &self,
-        index: usize,
-        found: &mut BTreeSet<u32>,
-        callers_seen: &mut Vec<usize>,
-    ) -> Result<(), Unmapped> {
+    /// Adds what stands for line `index` in the map.
+    pub(super) fn map_line(&self, index: usize, mapped: &mut Mapped) -> Result<(), AffectsAll> {
         let line = self.line(index);
-        let routine = line.part.routine().ok_or(Unmapped::Unknown)?;
-        let Routine { name, is_inlined, is_nested, lines: extent } =
-            &self.outline.routines[routine];
-        let is_own = |at: &usize| self.line(*at).part.routine() == Some(routine);
-        let entry = extent.clone().filter(is_own).find_map(|at| self.code[at]);
-        let mentions = |range: Range<usize>, names: &[String]| -> Vec<_> {
-            let is_named = |at: &usize| names.iter().any(|name| self.line(*at).mentions(name));
-            range
-                .filter(|at| matches!(self.line(*at).part, Part::Body(_)) && is_named(at))
-                .collect()
-        };
-        if *is_inlined && !is_nested && entry.is_some() {
-            return Err(Unmapped::Inlined);
-        }
-        let uses = match (line.part, entry.filter(|_| !is_inlined)) {
-            (Part::Variables(_), Some(_)) if line.words().eq(["var"]) => return Ok(()),
-            (Part::Variables(_), Some(_)) => mentions(extent.clone(), &declared_names(line)),
-            (_, Some(_)) => Vec::new(),
-            (_, None) if callers_seen.contains(&routine) => return Ok(()),
-            (_, None) => {
-                callers_seen.push(routine);
-                let calls = mentions(0..self.code.len(), std::slice::from_ref(name));
-                calls.into_iter().filter(|at| !is_own(at)).collect()
+        let number = line.part.routine().ok_or(GLOBAL)?;
+        let routine = &self.outline.routines[number];
+        let own_lines =
+            routine.lines.clone().filter(|at| self.line(*at).part.routine() == Some(number));
+        let entry = match own_lines.filter_map(|at| self.code[at]).next() {
+            Some(_) if routine.is_inlined && !routine.is_nested => return Err("an inline routine"),
+            None if routine.is_called_implicitly => {
+                return Err("a method or initialiser that is not in the coverage map");
+            }
+            Some(entry) if !routine.is_inlined => entry,
+            _ => {
+                mapped.routines.insert(routine.name.clone());
+                return Ok(());
             }
         };
-        if uses.is_empty() {
-            let own = self.code[index].or_else(|| self.dominating_line(index));
-            found.insert(own.or(entry).ok_or(Unmapped::Unknown)?);
+        if let Part::Variables(_) = line.part {
+            let names = declared_names(line);
+            let is_use = |at: &usize| {
+                matches!(self.line(*at).part, Part::Body(_))
+                    && names.iter().any(|name| self.line(*at).mentions(name))
+            };
+            let mut uses = routine.lines.clone().filter(is_use).peekable();
+            if uses.peek().is_some() || line.words().eq(["var"]) {
+                return uses.try_for_each(|at| self.map_line(at, mapped));
+            }
         }
-        uses.into_iter().try_for_each(|at| self.map_line_once(at, found, callers_seen))
+        mapped
+            .lines
+            .insert(self.code[index].or_else(|| self.dominating_line(index)).unwrap_or(entry));
+        Ok(())
+    }
+
+    /// The lines that call a routine, or that put it in a global table.
+    pub(super) fn uses_of(&self, name: &str) -> impl Iterator<Item = usize> {
+        (0..self.code.len()).filter(move |at| match self.line(*at) {
+            line @ Line { part: Part::Global, .. } => line.lists(name),
+            line @ Line { part: Part::Body(_) | Part::Header(_), .. } => {
+                self.outline.routine_name(line) != name && line.mentions(name)
+            }
+            _ => false,
+        })
+    }
+
+    /// The first line of the condition that line `index` is a part of.
+    pub(super) fn start_of_condition(&self, index: usize) -> usize {
+        let continues = |at: &usize| {
+            let ends_open = self.line(at - 1).tokens.last().is_some_and(|last| is_connective(last));
+            ends_open || is_connective(self.line(*at).tokens[0])
+        };
+        (1..=index).rev().take_while(continues).last().map_or(index, |at| at - 1)
     }
 
     /// The nearest code that runs on every path to a statement: an earlier statement of its block,
@@ -142,6 +193,11 @@ impl<'a> Version<'a> {
         let (before, after) = self.code.split_at(index);
         before.iter().rev().chain(after).find_map(|code| *code)
     }
+}
+
+/// Whether a token joins or groups the parts of a condition.
+pub(super) fn is_connective(token: &[u8]) -> bool {
+    Line::is_one_of(token, &["and", "or", "&", "|", "?", "("])
 }
 
 /// The `a` and `b` of `var a, b: T`.

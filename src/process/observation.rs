@@ -40,11 +40,15 @@ impl<F: FnMut(Observation) + Send> Observer for F {
     }
 }
 
-/// Sets breakpoints in the programs of a process tree, and in the libraries that they start with.
+/// Sets breakpoints in the programs of a process tree, and in the libraries that they load.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) trait Debugger {
     /// The breakpoints to set in `file`, sorted by offset.
     fn breakpoints(&mut self, file: &Path) -> Option<Arc<[Breakpoint]>>;
+
+    /// If `file` is a dynamic linker: the offset of the empty function that it calls before and
+    /// after it loads libraries.
+    fn loader_hook(&mut self, file: &Path) -> Option<u64>;
 
     /// The breakpoint with this index was hit. It is then removed from that process.
     fn hit(&mut self, file: &Path, index: usize);

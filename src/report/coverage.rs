@@ -91,13 +91,18 @@ pub(crate) fn why_everything_runs(why: &RunEverything) -> String {
             "there is no coverage map; record one with `testtool coverage`".into()
         }
         RunEverything::OtherCompiler => "the coverage map is that of another compiler".into(),
-        RunEverything::OtherOptions => "the coverage map was recorded with other options".into(),
+        RunEverything::OtherOption(name) => format!(
+            "--{} is not as it was when the coverage map was recorded",
+            text::one_line(name)
+        ),
         RunEverything::Configuration => "testtool.toml changed".into(),
         RunEverything::File(path) => format!("{} changed", shown(path)),
         RunEverything::Line(path, line, what) => {
             format!("{what} changed at {}:{line}", shown(path))
         }
-        RunEverything::Program(path) => format!("{} changed, and no source did", shown(path)),
+        RunEverything::Program(path) => {
+            format!("{} changed, and no source did, apart from comments", shown(path))
+        }
         RunEverything::Unreached => "no test is known to reach any changed line".into(),
         RunEverything::Error(error) => text::one_line(format!("{error:#}")),
     };

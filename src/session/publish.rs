@@ -58,7 +58,7 @@ impl<'a> Publisher<'a> {
         self.baseline.as_ref().map(|(_, baseline)| baseline)
     }
 
-    pub(crate) fn baseline_file(&self) -> Option<&Path> {
+    fn baseline_file(&self) -> Option<&Path> {
         self.baseline.as_ref().map(|(path, _)| path.as_path())
     }
 

@@ -182,10 +182,8 @@ fn read_mvm(words: &[&str], code: i32, finished: ProcessOutput) -> String {
 
 #[test]
 fn mvm() {
-    let (example, bad) = (
-        "Example_wrong FAIL (the example's output is wrong)",
-        "TestBad FAIL (got 6, want 7)",
-    );
+    let (example, bad) =
+        ("Example_wrong FAIL (the example's output is wrong)", "TestBad FAIL (got 6, want 7)");
     let (table, second) = ("TestTable FAIL (it failed)", "TestTable/second FAIL (broken row)");
     check(
         "mvm",

@@ -18,7 +18,8 @@ struct State {
     /// The brackets that are open in that body, or in the current item.
     brackets: usize,
     /// The open namespaces, classes, `impl` blocks and the like, which hold items of their own.
-    containers: usize,
+    /// Each is true if its functions may override others.
+    containers: Vec<bool>,
     /// The indices of the tokens of the current item, up to its body.
     item: Vec<usize>,
     /// The tokens of `item` that are outside brackets, and the outermost opening brackets.
@@ -48,7 +49,7 @@ pub(super) fn parse(tokens: &[Token], grammar: Grammar) -> Parsed {
     }
     parser.end_item();
     let Parser { state, parts, routines, .. } = parser;
-    (state.brackets + state.containers == 0).then_some((parts, routines))
+    (state.brackets == 0 && state.containers.is_empty()).then_some((parts, routines))
 }
 
 impl Parser<'_> {
@@ -80,7 +81,7 @@ impl Parser<'_> {
         if let Some(routine) = self.state.body {
             self.parts[at] = Part::Body(routine);
         } else if is_outer && token == b"}" {
-            self.state.containers = self.state.containers.checked_sub(1)?;
+            self.state.containers.pop()?;
             self.end_item();
             return Some(());
         } else {
@@ -93,8 +94,8 @@ impl Parser<'_> {
             b"}" | b")" | b"]" => {
                 self.state.brackets = self.state.brackets.checked_sub(1)?;
                 self.state.body.take_if(|_| self.state.brackets == 0);
-                // A Rust macro in braces needs no semicolon.
-                if token == b"}" && self.state.brackets == 0 && self.has("macro_rules") {
+                // These need no semicolon.
+                if token == b"}" && self.state.brackets == 0 && self.runs_at_build_time() {
                     self.end_item();
                 }
             }
@@ -116,10 +117,9 @@ impl Parser<'_> {
     fn is_data(&self) -> bool {
         let previous = self.outer().nth_back(1).map(|token| token.body);
         match self.grammar {
+            _ if self.runs_at_build_time() => true,
             Grammar::C => self.has("=") && !self.has("operator") && !self.has("template"),
-            Grammar::Rust => {
-                (self.has("=") && !self.has("fn")) || self.has("use") || self.has("macro_rules")
-            }
+            Grammar::Rust => (self.has("=") && !self.has("fn")) || self.has("use"),
             Grammar::Go => {
                 self.name().is_none() || matches!(previous, Some(b"interface" | b"struct"))
             }
@@ -132,8 +132,6 @@ impl Parser<'_> {
         let is_word = |token: &&&Token| token.kind == Kind::Word;
         let after = |keyword: &[u8]| outer.iter().position(|token| token.body == keyword);
         let name = match self.grammar {
-            // A `const fn` may also run while the compiler itself is built.
-            Grammar::Rust if self.has("const") && after(b"const") < after(b"fn") => None,
             Grammar::Rust => outer.get(after(b"fn")? + 1).filter(is_word),
             Grammar::Go => outer[after(b"func").filter(|at| *at == 0)? + 1..].iter().find(is_word),
             Grammar::C => {
@@ -149,17 +147,44 @@ impl Parser<'_> {
         name.map(|name| name.body)
     }
 
+    fn is_called_implicitly(&self, name: &str) -> bool {
+        let is_marked = |at: &usize| {
+            matches!(self.tokens[*at].body, b"constructor" | b"destructor" | b"operator")
+        };
+        self.state.containers.last() == Some(&true)
+            || match self.grammar {
+                Grammar::C => self.has(":") || self.state.item.iter().any(is_marked),
+                Grammar::Rust => false,
+                Grammar::Go => matches!(name, "init" | "string" | "error"),
+            }
+    }
+
+    /// Whether the item's body may also run while the compiler itself is built.
+    fn runs_at_build_time(&self) -> bool {
+        ["macro_rules", "constexpr", "consteval"].iter().any(|word| self.has(word))
+            || (self.grammar == Grammar::Rust
+                && self.has("fn")
+                && self
+                    .outer()
+                    .take_while(|token| token.body != b"fn")
+                    .any(|token| token.body == b"const"))
+    }
+
     fn open_block(&mut self) {
         match self.name().map(|name| String::from_utf8_lossy(name).to_lowercase()) {
             Some(name) => {
                 let routine = self.routines.len();
-                self.routines.push(Routine { name, ..Routine::default() });
+                let is_called_implicitly = self.is_called_implicitly(&name);
+                self.routines.push(Routine { name, is_called_implicitly, ..Routine::default() });
                 self.take_item(Part::Header(routine));
                 (self.state.body, self.state.brackets) = (Some(routine), 1);
             }
             None => {
+                let is_derived = self.has("for")
+                    || self.has("trait")
+                    || (self.has(":") && self.grammar == Grammar::C);
                 self.take_item(Part::Global);
-                self.state.containers += 1;
+                self.state.containers.push(is_derived);
             }
         }
     }
@@ -174,8 +199,13 @@ impl Parser<'_> {
                 // A macro has only one word before its `(`, and a pointer to a function has two
                 // `(`.
                 let has_type = self.outer().take_while(|token| token.body != b"(").count() > 1;
-                let is_plain = self.state.containers == 0 && !self.has("=") && !self.has("typedef");
-                is_plain && has_type && calls == 1 && self.name().is_some()
+                let is_plain =
+                    self.state.containers.is_empty() && !self.has("=") && !self.has("typedef");
+                is_plain
+                    && !self.runs_at_build_time()
+                    && has_type
+                    && calls == 1
+                    && self.name().is_some()
             }
         };
         self.take_item(if is_reference { Part::Reference } else { Part::Global });

@@ -11,7 +11,8 @@ use super::inventory::Inventory;
 use crate::files;
 use crate::lexer::{self, Kind, Syntax, Token};
 use braces::Grammar;
-pub(super) use nesting::{Part, Routine};
+pub(super) use nesting::Part;
+use nesting::Routine;
 
 /// A language that a compiler is written in.
 #[derive(Clone, Copy)]
@@ -109,7 +110,7 @@ fn column(source: &[u8], offset: usize) -> usize {
 }
 
 impl Line<'_> {
-    fn is_one_of(token: &[u8], words: &[&str]) -> bool {
+    pub(super) fn is_one_of(token: &[u8], words: &[&str]) -> bool {
         words.iter().any(|word| token.eq_ignore_ascii_case(word.as_bytes()))
     }
 
@@ -121,6 +122,19 @@ impl Line<'_> {
 
     pub(super) fn mentions(&self, name: &str) -> bool {
         self.tokens.iter().any(|token| token.eq_ignore_ascii_case(name.as_bytes()))
+    }
+
+    /// Whether it has `name` as a value, as a table of routines does, and not as a declaration.
+    pub(super) fn lists(&self, name: &str) -> bool {
+        let is_name = |at: &usize| self.tokens[*at].eq_ignore_ascii_case(name.as_bytes());
+        (0..self.tokens.len()).filter(is_name).any(|at| {
+            let is_assigned = at > 0 && Line::is_one_of(self.tokens[at - 1], &["=", "@", "&"]);
+            is_assigned
+                || self
+                    .tokens
+                    .get(at + 1)
+                    .is_none_or(|next| Line::is_one_of(next, &[",", "}", ")", "]"]))
+        })
     }
 
     /// It only opens or closes a block or a branch.
@@ -228,6 +242,8 @@ mod tests {
             B #endif
             B   } return '}';
             B }
+            G constexpr int twice(int a) {
+            G   if (a) { } }
             G namespace n { class A { int field = f();
             H   int get() const {
             B   }

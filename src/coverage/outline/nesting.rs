@@ -31,6 +31,8 @@ pub(crate) struct Routine {
     pub is_inlined: bool,
     /// It is inside another routine, so only its own file can call it.
     pub is_nested: bool,
+    /// It may run although no changed line names it, as an overriding method or Go's `init` does.
+    pub is_called_implicitly: bool,
     /// The indices of its lines in the outline, with those of the routines nested in it.
     pub lines: std::ops::Range<usize>,
 }

@@ -145,11 +145,15 @@ impl Parser<'_> {
             }
             _ if is_block => {
                 let routine = open.unwrap_or_else(|| self.add_routine(word.into()));
+                self.routines[routine].is_called_implicitly |= open.is_none();
                 self.defined.insert(routine);
                 self.state.scopes.push(Scope::Block(routine));
             }
             _ if is_routine => {
                 let routine = self.add_routine(self.routine_name(at).into());
+                let mut qualified = words[at..].iter().take_while(|word| !ends_name(word));
+                self.routines[routine].is_called_implicitly =
+                    qualified.any(|word| word == "." || word == "operator");
                 self.state.scopes.push(match self.state.in_interface {
                     true => Scope::Prototype,
                     false => Scope::Routine(Part::Header(routine)),
@@ -167,8 +171,7 @@ impl Parser<'_> {
 
     /// The last word before the parameters, in the header that starts at `at`.
     fn routine_name(&self, at: usize) -> &str {
-        let header =
-            self.words[at..].iter().take_while(|word| !matches!(&***word, "(" | ":" | ";"));
+        let header = self.words[at..].iter().take_while(|word| !ends_name(word));
         header.last().map_or("", String::as_str)
     }
 
@@ -198,4 +201,8 @@ impl Parser<'_> {
             _ => false,
         }
     }
+}
+
+fn ends_name(word: &str) -> bool {
+    matches!(word, "(" | ":" | ";")
 }

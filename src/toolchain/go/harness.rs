@@ -185,9 +185,7 @@ fn explanation(subtest: &SubtestReport) -> String {
     match (subtest.status, message) {
         (SubtestStatus::Passed, _) => String::new(),
         (_, Some(message)) => text::brief(message.as_bytes()),
-        _ if subtest.output.starts_with(b"got:") => {
-            "the example's output is wrong".into()
-        }
+        _ if subtest.output.starts_with(b"got:") => "the example's output is wrong".into(),
         _ => String::new(),
     }
 }

@@ -78,7 +78,24 @@ fn an_edit_in_c_selects_the_tests_that_reach_it() {
             ("calc.c", "rounding = 0", "rounding = 1", global),
             ("limits.h", "-1", "-2", global),
             ("calc.c", "a ^ b", "a | b", unreached),
-            ("calc.c", "static int power", "/* Only a comment. */\nstatic int power", unreached),
+            (
+                "calc.c",
+                "static int power",
+                "/* Only a comment. */\nstatic int power",
+                Err("no source did"),
+            ),
+            (
+                "calc.c",
+                "#include <string.h>",
+                "#include \"string.h\"\n#include \"stdlib.h\"",
+                Err("an import"),
+            ),
+            (
+                "calc.c",
+                "static int power(",
+                "__attribute__((constructor)) void init(void) { rounding = 1; }\nstatic int power(",
+                Err("initialiser"),
+            ),
         ],
     );
 }
@@ -134,7 +151,12 @@ fn everything_runs_when_more_than_the_routines_changed() {
     };
     runs_all(&[], "there is no coverage map");
     calc.write("lib/prelude", "0");
-    calc.write("compiler/messages.txt", "hello");
+    calc.write("text/en/messages.txt", "// hello");
+    calc.edit(
+        "calc.c",
+        "#include <stdio.h>",
+        "#include <stdio.h>\n#include \"../text/en/messages.txt\"",
+    );
     calc.edit(
         "calc.c",
         "    int a, b, expected;",
@@ -153,9 +175,9 @@ fn everything_runs_when_more_than_the_routines_changed() {
     runs_all(&[], "lib/prelude changed");
     calc.shell("cd compiler && cc -g -O1 -o calc calc.c").exits(0);
     runs_all(&[], "compiler/calc changed, and no source did");
-    for (file, contents) in [("compiler/messages.txt", "goodbye"), ("compiler/new.h", "")] {
+    for (file, contents) in [("text/en/messages.txt", "// goodbye"), ("compiler/new.h", "")] {
         calc.write(file, contents);
-        calc.edit("calc.c", "return a + b", "return a + b + 0");
+        calc.edit("calc.c", "return a + b", "return a + b + 0 * rounding");
         calc.rebuild();
         runs_all(&[], &format!("{file} changed"));
     }
@@ -163,7 +185,7 @@ fn everything_runs_when_more_than_the_routines_changed() {
     runs_all(&[], "testtool.toml changed");
     assert_eq!(calc.selected("--changed"), "");
 
-    runs_all(&["--norun"], "recorded with other options");
+    runs_all(&["--norun"], "--norun is not as it was");
     calc.shell("cp compiler/calc another").exits(0);
     runs_all(&["--compiler=calc=./another"], "that of another compiler");
     calc.shell("rm .testtool/coverage-*/files/*").exits(0);
@@ -197,6 +219,34 @@ fn the_edit_counts_from_the_last_complete_run_in_the_lines_of_the_map() {
     assert_eq!(calc.selected("--changed"), "div0");
     calc.edit("calc.c", "    return a;", "    return a + 0;");
     assert_eq!(calc.selected("--changed"), "div0 pow");
+}
+
+#[test]
+fn an_or_in_a_condition_affects_the_tests_that_skipped_its_line() {
+    let calc = Calc::in_c();
+    calc.edit("calc.c", "if (b == 0)", "if (b == 0\n        && a == 7)");
+    calc.rebuild();
+    let cases =
+        [("calc.c", "a == 7", "a == 8", Ok("div0")), ("calc.c", "&& a", "|| a", Ok("div div0"))];
+    check_edits(&calc.recorded(), &cases);
+}
+
+#[test]
+fn a_routine_newer_than_the_map_counts_as_its_calls_in_every_file() {
+    let calc = Calc::new("c", "cc -g -o calc *.c");
+    calc.write("compiler/more.c", "int negate(int a)\n{\n    return -a;\n}\n");
+    calc.edit("calc.c", "static int rounding", "int negate(int);\nstatic int rounding");
+    calc.edit("calc.c", "NO_RESULT", "negate(1)");
+    calc.rebuild();
+    let calc = calc.recorded();
+    calc.edit("more.c", "int negate(", "int same(int a)\n{\n    return a;\n}\nint negate(");
+    calc.edit("more.c", "-a;", "-same(a);");
+    calc.edit("calc.c", "int negate(int);", "int negate(int);\nint same(int);");
+    calc.edit("calc.c", "a + b", "same(a) + b");
+    calc.rebuild();
+    assert_eq!(calc.selected("--changed"), "add div0");
+    calc.run(&[]).exits(0);
+    check_edits(&calc, &[("more.c", "return a;", "return a + 1;", Ok("add div0"))]);
 }
 
 #[test]

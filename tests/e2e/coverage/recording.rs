@@ -75,6 +75,22 @@ fn threads_children_libraries_and_wrappers_are_followed() {
 }
 
 #[test]
+fn the_initialiser_of_a_library_is_recorded_also_under_dlopen() {
+    let calc = Calc::in_c();
+    let library =
+        "int ready;\n__attribute__((constructor)) static void start(void)\n{\n    ready = 1;\n}\n";
+    ["linked", "plugin"].iter().for_each(|name| calc.write(&format!("compiler/{name}.c"), library));
+    calc.edit("calc.c", "#include <stdio.h>", "#include <dlfcn.h>\n#include <stdio.h>");
+    calc.edit("calc.c", "int result = 1;", "int result = !!dlopen(\"libplugin.so\", RTLD_NOW);");
+    let build = "cd compiler && for name in linked plugin; do cc -g -shared -fPIC -o lib$name.so $name.c; done && \
+        cc -g -o calc calc.c -L. -Wl,--no-as-needed -llinked -ldl '-Wl,-rpath,$ORIGIN'";
+    calc.shell(build).exits(0);
+    let calc = calc.recorded();
+    assert_eq!(calc.reaching("linked.c", "ready = 1"), ALL);
+    assert_eq!(calc.reaching("plugin.c", "ready = 1"), "pow");
+}
+
+#[test]
 fn compilers_in_rust_and_go_are_recorded() {
     let rust = "use std::fs;\n\nfn main() {\n    let args: Vec<_> = std::env::args().collect();\n\
         \x20   if fs::read(&args[1]).unwrap().starts_with(b\"div\") {\n        println!(\"dividing\");\n        \

@@ -13,17 +13,24 @@ use crate::process::{Breakpoint, Debugger};
 
 /// Memory is changed in pieces of this size, since a system call for each breakpoint is too slow.
 const PIECE: u64 = 64 << 10;
-/// The place of the instruction pointer in the kernel's `user_regs_struct`.
+/// The places of two registers in the kernel's `user_regs_struct`.
 const INSTRUCTION_POINTER: u64 = 16 * 8;
+const STACK_POINTER: u64 = 19 * 8;
 
-/// The breakpoints of one process tree.
+/// The breakpoints of one process tree. A new thread or process inherits those in its memory.
 #[derive(Default)]
 pub(super) struct Breakpoints {
-    /// By thread. A new thread or process inherits the breakpoints, and is added at its first hit.
-    code: HashMap<c_int, Vec<Code>>,
-    /// By process: the address of its entry point and the original byte there. The entry is removed
-    /// when the process reaches that address.
-    entry_points: HashMap<c_int, (u64, u8)>,
+    /// By thread. One is read at the thread's first trap, and again after a library is loaded.
+    layouts: HashMap<c_int, Layout>,
+    /// By thread: the mappings in which it is known to have its breakpoints set.
+    already_set: HashMap<c_int, Vec<Mapping>>,
+}
+
+/// Where a process has breakpoints.
+struct Layout {
+    code: Vec<Code>,
+    /// The address of the dynamic linker's hook for debuggers.
+    loader_hook: Option<u64>,
 }
 
 /// A mapping that has breakpoints.
@@ -36,66 +43,69 @@ impl Breakpoints {
     /// Call it when `process` has stopped after an `exec`.
     pub(super) fn start(&mut self, process: c_int, debugger: &mut dyn Debugger) -> io::Result<()> {
         self.forget(process);
-        let auxiliary = std::fs::read(format!("/proc/{process}/auxv"))?;
-        let value = |key: u64| {
-            let (words, _) = auxiliary.as_chunks();
-            let pair = words.chunks_exact(2).find(|pair| u64::from_ne_bytes(pair[0]) == key)?;
-            Some(u64::from_ne_bytes(pair[1])).filter(|value| *value != 0)
-        };
-        // The libraries are not mapped yet. They are by the time the dynamic linker jumps to the
-        // entry point, so stop there and set the breakpoints then.
-        match value(libc::AT_BASE).and(value(libc::AT_ENTRY)) {
-            Some(entry) => {
-                let original = replace_byte(process, entry, Breakpoint::INSTRUCTION)?;
-                self.entry_points.insert(process, (entry, original));
-                Ok(())
-            }
-            None => self.set_all(process, debugger),
+        if let Some(hook) = self.set_in_new_mappings(process, debugger)?.loader_hook {
+            write_byte(process, hook, Breakpoint::INSTRUCTION)?;
         }
+        Ok(())
     }
 
     pub(super) fn forget(&mut self, thread: c_int) {
-        self.code.remove(&thread);
-        self.entry_points.remove(&thread);
+        self.layouts.remove(&thread);
+        self.already_set.remove(&thread);
     }
 
     /// Handles a `SIGTRAP`. False if no breakpoint of ours caused it.
     pub(super) fn trap(&mut self, thread: c_int, debugger: &mut dyn Debugger) -> io::Result<bool> {
         let address = peek(libc::PTRACE_PEEKUSER, thread, INSTRUCTION_POINTER)?.wrapping_sub(1);
-        if let Some(&(entry, original)) = self.entry_points.get(&thread)
-            && entry == address
-        {
-            self.entry_points.remove(&thread);
-            replace_byte(thread, address, original)?;
-            self.set_all(thread, debugger)?;
+        let layout = match self.layouts.entry(thread) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Layout::of(thread, debugger)?),
+        };
+        let resume_at = if layout.loader_hook == Some(address) {
+            // The libraries have not run yet, so their initialisers are recorded too.
+            self.layouts.clear();
+            self.set_in_new_mappings(thread, debugger)?;
+            // The hook does nothing but return. Doing that for it leaves the breakpoint in place.
+            let stack = peek(libc::PTRACE_PEEKUSER, thread, STACK_POINTER)?;
+            poke(libc::PTRACE_POKEUSER, thread, STACK_POINTER, stack + 8)?;
+            peek(libc::PTRACE_PEEKDATA, thread, stack)?
         } else {
-            let code = match self.code.entry(thread) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(code_of(thread, debugger)?),
-            };
-            let found = code.iter().find_map(|code| Some((code, code.index_at(address)?)));
+            let found = layout.code.iter().find_map(|code| Some((code, code.index_at(address)?)));
             let Some((code, index)) = found else { return Ok(false) };
             debugger.hit(&code.mapping.file, index);
-            replace_byte(thread, address, code.breakpoints[index].original)?;
-        }
-        poke(libc::PTRACE_POKEUSER, thread, INSTRUCTION_POINTER, address)?;
+            write_byte(thread, address, code.breakpoints[index].original)?;
+            address
+        };
+        poke(libc::PTRACE_POKEUSER, thread, INSTRUCTION_POINTER, resume_at)?;
         Ok(true)
     }
 
-    fn set_all(&mut self, process: c_int, debugger: &mut dyn Debugger) -> io::Result<()> {
-        let code = code_of(process, debugger)?;
-        code.iter().try_for_each(|code| code.set(process))?;
-        self.code.insert(process, code);
-        Ok(())
+    fn set_in_new_mappings(
+        &mut self,
+        thread: c_int,
+        debugger: &mut dyn Debugger,
+    ) -> io::Result<&Layout> {
+        let layout = Layout::of(thread, debugger)?;
+        let mappings = layout.code.iter().map(|code| code.mapping.clone()).collect();
+        let earlier = self.already_set.insert(thread, mappings).unwrap_or_default();
+        let mut new = layout.code.iter().filter(|code| !earlier.contains(&code.mapping));
+        new.try_for_each(|code| code.set(thread))?;
+        Ok(self.layouts.entry(thread).insert_entry(layout).into_mut())
     }
 }
 
-fn code_of(process: c_int, debugger: &mut dyn Debugger) -> io::Result<Vec<Code>> {
-    let executable = mappings::of(process)?.into_iter().filter(|mapping| mapping.is_executable);
-    let with_breakpoints = |mapping: Mapping| {
-        Some(Code { breakpoints: debugger.breakpoints(&mapping.file)?, mapping })
-    };
-    Ok(executable.filter_map(with_breakpoints).collect())
+impl Layout {
+    fn of(thread: c_int, debugger: &mut dyn Debugger) -> io::Result<Layout> {
+        let mut layout = Layout { code: Vec::new(), loader_hook: None };
+        for mapping in mappings::of(thread)?.into_iter().filter(|mapping| mapping.is_executable) {
+            if let Some(offset) = debugger.loader_hook(&mapping.file) {
+                layout.loader_hook = layout.loader_hook.or(mapping.address_of(offset));
+            } else if let Some(breakpoints) = debugger.breakpoints(&mapping.file) {
+                layout.code.push(Code { mapping, breakpoints });
+            }
+        }
+        Ok(layout)
+    }
 }
 
 impl Code {
@@ -105,13 +115,9 @@ impl Code {
         self.breakpoints.binary_search_by_key(&offset, |at| at.offset).ok()
     }
     fn set(&self, process: c_int) -> io::Result<()> {
-        let Mapping { addresses, offset, .. } = &self.mapping;
         let memory = File::options().read(true).write(true).open(format!("/proc/{process}/mem"))?;
         let enabled = self.breakpoints.iter().filter(|at| at.is_enabled.load(Ordering::Relaxed));
-        let wanted: Vec<_> = enabled
-            .filter_map(|at| Some(addresses.start + at.offset.checked_sub(*offset)?))
-            .filter(|address| addresses.contains(address))
-            .collect();
+        let wanted: Vec<_> = enabled.filter_map(|at| self.mapping.address_of(at.offset)).collect();
         let mut piece = Vec::new();
         for group in wanted.chunk_by(|a, b| a / PIECE == b / PIECE) {
             let (first, last) = (group[0], group[group.len() - 1]);
@@ -124,14 +130,12 @@ impl Code {
     }
 }
 
-/// Gives the byte that was there.
-fn replace_byte(thread: c_int, address: u64, byte: u8) -> io::Result<u8> {
+fn write_byte(thread: c_int, address: u64, byte: u8) -> io::Result<()> {
     // An aligned word never reaches into the next page, which may not be mapped.
     let (word_address, index) = (address & !7, address as usize & 7);
     let mut word = peek(libc::PTRACE_PEEKTEXT, thread, word_address)?.to_ne_bytes();
-    let before = std::mem::replace(&mut word[index], byte);
-    poke(libc::PTRACE_POKETEXT, thread, word_address, u64::from_ne_bytes(word))?;
-    Ok(before)
+    word[index] = byte;
+    poke(libc::PTRACE_POKETEXT, thread, word_address, u64::from_ne_bytes(word))
 }
 
 /// Uses the raw system call, because with libc's `ptrace` a result of -1 may be data or an error.

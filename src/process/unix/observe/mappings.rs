@@ -9,12 +9,21 @@ use bstr::ByteSlice;
 
 use crate::text;
 
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Mapping {
     pub file: PathBuf,
     pub addresses: Range<u64>,
     /// The place in the file that is at the first address.
     pub offset: u64,
     pub is_executable: bool,
+}
+
+impl Mapping {
+    /// The address of a place in the file, if that is mapped here.
+    pub(super) fn address_of(&self, offset: u64) -> Option<u64> {
+        Some(self.addresses.start + offset.checked_sub(self.offset)?)
+            .filter(|at| self.addresses.contains(at))
+    }
 }
 
 pub(super) fn of(process: c_int) -> io::Result<Vec<Mapping>> {
