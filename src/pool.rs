@@ -3,11 +3,15 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{PoisonError, RwLock};
+use std::time::Duration;
 
 use crate::execute::{self, Executor};
 use crate::model::Job;
 use crate::record::{Baseline, TestResult};
 use crate::scratch::Scratch;
+
+/// Events are reported in batches. To wake this thread for each would take a core from the workers.
+const REPORT_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Task<'a> {
@@ -25,7 +29,7 @@ pub(crate) enum Event {
         worker: usize,
         results: Vec<TestResult>,
     },
-    /// Nothing has happened for a moment, and a progress bar should redraw its clock.
+    /// Time has passed, and a progress bar should redraw its clock.
     Tick,
 }
 
@@ -49,7 +53,9 @@ impl Pool<'_> {
         // A `%SERIAL` test holds this for writing, all others for reading.
         let serial_lock = RwLock::new(());
         let (sender, events) = crossbeam_channel::unbounded();
-        let work = |worker: usize, sender: crossbeam_channel::Sender<Event>| {
+        // It disconnects when the last worker ends.
+        let (is_working, workers_ended) = crossbeam_channel::bounded::<()>(0);
+        let work = |worker: usize, _is_working| {
             let mut workspace = self.scratch.workspace();
             loop {
                 let task = next.fetch_add(1, Ordering::Relaxed);
@@ -79,8 +85,9 @@ impl Pool<'_> {
         };
         std::thread::scope(|scope| {
             for worker in 0..self.workers.min(tasks.len()) {
-                let sender = sender.clone();
-                match std::thread::Builder::new().spawn_scoped(scope, move || work(worker, sender))
+                let is_working = is_working.clone();
+                match std::thread::Builder::new()
+                    .spawn_scoped(scope, move || work(worker, is_working))
                 {
                     Err(error) if worker == 0 => return Err(error),
                     // No more threads can be started, so go on with fewer workers.
@@ -88,13 +95,14 @@ impl Pool<'_> {
                     Ok(_) => {}
                 }
             }
-            drop(sender);
+            drop(is_working);
             loop {
-                match events.recv_timeout(std::time::Duration::from_millis(100)) {
-                    Ok(event) => report(event),
-                    Err(error) if error.is_timeout() => report(Event::Tick),
-                    Err(_) => return Ok(()),
+                let waited = workers_ended.recv_timeout(REPORT_INTERVAL);
+                events.try_iter().for_each(&mut report);
+                if waited.is_err_and(|error| error.is_disconnected()) {
+                    return Ok(());
                 }
+                report(Event::Tick);
             }
         })
     }

@@ -50,7 +50,9 @@ pub(super) fn prepare() -> io::Result<Supervision> {
 }
 
 pub(super) fn handle_signals(mut on_interrupt: impl FnMut() + Send + 'static) -> io::Result<()> {
-    let unless_ignored = [SIGHUP, SIGTSTP].into_iter().filter(|signal| !is_ignored(*signal));
+    // `nohup` ignores SIGHUP.
+    let unless_ignored =
+        [SIGHUP, SIGTSTP].into_iter().filter(|signal| spawn::handler_of(*signal) != libc::SIG_IGN);
     let signals = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(unless_ignored);
     let mut signals = signal_hook::iterator::Signals::new(signals)?;
     std::thread::Builder::new().spawn(move || {
@@ -76,16 +78,6 @@ pub(crate) fn allow_open_files(count: u64) {
     if limit.current.is_some_and(|current| current < count) {
         let current = Some(limit.maximum.map_or(count, |most| most.min(count)));
         _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
-    }
-}
-
-/// True for SIGHUP under `nohup`.
-fn is_ignored(signal: i32) -> bool {
-    // SAFETY: all zeroes is a valid `sigaction`, and without a new action the call only reads.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 

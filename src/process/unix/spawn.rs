@@ -9,6 +9,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsRawFd, RawFd};
 use std::path::PathBuf;
 use std::ptr;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, WaitOptions};
@@ -28,6 +29,7 @@ struct Launch<'a> {
     /// Gets the error number if the program cannot be started.
     errors: RawFd,
     slot: &'a Slot,
+    signals_to_reset: &'a [c_int],
     tracing: Tracing,
 }
 
@@ -92,6 +94,7 @@ fn try_spawn(
         ],
         errors: error_writer.as_raw_fd(),
         slot,
+        signals_to_reset: signals_to_reset(),
         tracing,
     };
     // Build the seccomp filter now, because the child must not allocate.
@@ -108,6 +111,24 @@ fn try_spawn(
     slot.clear();
     _ = rustix::process::waitpid(Some(pid), WaitOptions::empty());
     Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(number)))
+}
+
+/// Those that this process handles or ignores. They do not change after the first child starts.
+fn signals_to_reset() -> &'static [c_int] {
+    const LAST_SIGNAL: c_int = 64;
+    static SIGNALS: OnceLock<Vec<c_int>> = OnceLock::new();
+    SIGNALS.get_or_init(|| {
+        (1..=LAST_SIGNAL).filter(|signal| handler_of(*signal) != libc::SIG_DFL).collect()
+    })
+}
+
+pub(super) fn handler_of(signal: c_int) -> libc::sighandler_t {
+    // SAFETY: all zeroes is a valid `sigaction`, and without a new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action);
+        action.sa_sigaction
+    }
 }
 
 /// Each place where the program is looked for, in order. A bare name is on the child's own `PATH`.
@@ -154,13 +175,12 @@ fn start(launch: &Launch) -> io::Result<Pid> {
 }
 
 extern "C" fn in_child(launch: *mut c_void) -> c_int {
-    const LAST_SIGNAL: c_int = 64;
     // SAFETY: the pointer is `start`'s argument, and every call is async-signal-safe.
     unsafe {
         let launch = &*launch.cast::<Launch>();
         libc::setsid();
         launch.slot.fill(libc::getpid());
-        for signal in 1..=LAST_SIGNAL {
+        for &signal in launch.signals_to_reset {
             libc::signal(signal, libc::SIG_DFL);
         }
         let mut none = std::mem::zeroed();
