@@ -169,12 +169,12 @@ pub(crate) fn empty(directory: &Path) -> io::Result<()> {
 /// Removes a file or a tree, also one that a test made read-only.
 fn remove(path: &Path) -> io::Result<()> {
     std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path)).or_else(|_| {
-        unlock_tree(path);
+        make_directories_writable(path);
         std::fs::remove_dir_all(path)
     })
 }
 
-fn unlock_tree(root: &Path) {
+fn make_directories_writable(root: &Path) {
     let mut pending = vec![root.to_owned()];
     while let Some(path) = pending.pop() {
         let Some(metadata) = std::fs::symlink_metadata(&path).ok().filter(|m| m.is_dir()) else {

@@ -53,7 +53,8 @@ pub(crate) struct ChangeWatcher {
     /// How many runs in a row have ended with a change in one of `inputs`.
     reruns_for_inputs: u8,
     digests: HashMap<PathBuf, (Option<Stamp>, Option<Digest>)>,
-    /// For each file that changed during the latest run, how many more runs it may start.
+    /// For each file that changed during the latest run: how many more runs in a row it must
+    /// change in to be taken for a scratch file.
     reruns_left: HashMap<PathBuf, u8>,
     interval: Duration,
 }
@@ -113,6 +114,7 @@ impl ChangeWatcher {
                 Aspect::Contents if input.now() == input => {
                     (Aspect::Stamp, Aspect::Stamp.state_of(&input.path, &[]))
                 }
+                // It has changed since the build read it. The state 0 makes the next scan differ.
                 Aspect::Contents => (Aspect::Stamp, 0),
                 aspect => (aspect, input.state),
             };
@@ -135,9 +137,9 @@ impl ChangeWatcher {
                     && self.scope.suite.language_of(path).is_some()
                     && self.has_new_contents(path)
             };
-            let is_tool =
+            let cancels_run =
                 |path: &PathBuf| self.reruns_for_inputs == 0 || !self.inputs.contains_key(path);
-            if differing(&self.tools, &tools).any(is_tool)
+            if differing(&self.tools, &tools).any(cancels_run)
                 || differing(&self.tests, &tests).any(is_edited_source)
             {
                 self.reruns_for_inputs += u8::from(
@@ -179,7 +181,8 @@ impl ChangeWatcher {
                 (true, true) => changes.needs_rerun = true,
                 (false, false) => {}
                 _ => {
-                    // A file that was there before is more likely the user's.
+                    // A file that was there before is more likely the user's, so it may start two
+                    // reruns before it is taken for a scratch file. A new file may start one.
                     let first = if self.tests.contains_key(path) { 3 } else { 2 };
                     let before = self.reruns_left.get(path).copied().unwrap_or(first);
                     reruns_left.insert(path.clone(), before.saturating_sub(1));

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::store::{self, Product, Store};
-use super::{Aspect, Input, Policy, Recurrence};
+use super::{Aspect, Input, Observing, Policy};
 use crate::digest::Digest;
 use crate::memo::Memo;
 use crate::stamp::Stamp;
@@ -38,7 +38,7 @@ pub(crate) struct Cache {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Writes {
     OnlyInside,
-    /// Some of its inputs may then be its own outputs.
+    /// Some of the build's inputs may then be files that it wrote itself.
     AlsoOutside,
 }
 
@@ -49,7 +49,7 @@ pub(crate) struct Settings {
     pub run_directory: PathBuf,
     pub own_files: Vec<PathBuf>,
     /// Given under `--watch`, which also needs the inputs of the run.
-    pub recurrence: Option<Recurrence>,
+    pub observing: Option<Observing>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,12 +78,12 @@ pub(crate) struct Artifacts<'a> {
 
 impl Cache {
     pub(crate) fn open(
-        Settings { directory, size_limit, run_directory, own_files, recurrence }: Settings,
+        Settings { directory, size_limit, run_directory, own_files, observing }: Settings,
     ) -> io::Result<Cache> {
-        let policy = Policy::load(&directory, recurrence.unwrap_or(Recurrence::Unknown));
+        let policy = Policy::load(&directory, observing.unwrap_or(Observing::WhenWorthCaching));
         let (states, lists, lists_written, contents_states, date_macro_files) = Default::default();
         let (store, inputs_seen) =
-            (Store::open(directory, size_limit)?, recurrence.map(|_| Mutex::default()));
+            (Store::open(directory, size_limit)?, observing.map(|_| Mutex::default()));
         Ok(Cache {
             policy,
             store,

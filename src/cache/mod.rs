@@ -12,6 +12,6 @@ mod upkeep;
 
 pub(crate) use entries::{Artifacts, Cache, DEFAULT_SIZE, Settings};
 pub(crate) use input::{Aspect, Input};
-pub(crate) use policy::{Policy, Recording, Recurrence};
+pub(crate) use policy::{Observing, Policy, Recording};
 pub(crate) use recorder::{Recorder, mentions_date_macro};
 pub(crate) use upkeep::{Usage, clear, usage};

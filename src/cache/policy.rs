@@ -22,21 +22,22 @@ pub(crate) enum Recording {
     Everything,
 }
 
-/// Whether a run is known to be followed by others.
+/// Whether every build must be observed, or only those that are worth caching.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Recurrence {
-    Unknown,
-    /// The first run of `--watch`. Every build is observed, to find the files to watch.
-    Repeated,
+pub(crate) enum Observing {
+    WhenWorthCaching,
+    /// Every build is observed, to find the files to watch. `--watch` uses this until a run has
+    /// found them, and `WhenWorthCaching` after that.
+    EveryBuild,
 }
 
 pub(crate) struct Policy {
     file: PathBuf,
-    recurrence: Recurrence,
+    observing: Observing,
     /// The compilers of earlier runs, the latest first.
     earlier: Vec<String>,
     this_run: Mutex<ThisRun>,
-    obstacle: OnceLock<Option<String>>,
+    why_cannot_observe: OnceLock<Option<String>>,
 }
 
 #[derive(Default)]
@@ -47,11 +48,17 @@ struct ThisRun {
 }
 
 impl Policy {
-    pub(super) fn load(directory: &Path, recurrence: Recurrence) -> Policy {
+    pub(super) fn load(directory: &Path, observing: Observing) -> Policy {
         let file = directory.join("compilers");
         let listed = files::read(&file, limits::CONFIG).unwrap_or_default();
         let earlier = String::from_utf8_lossy(&listed).lines().map(String::from).collect();
-        Policy { file, recurrence, earlier, this_run: Mutex::default(), obstacle: OnceLock::new() }
+        Policy {
+            file,
+            observing,
+            earlier,
+            this_run: Mutex::default(),
+            why_cannot_observe: OnceLock::new(),
+        }
     }
 
     fn this_run(&self) -> MutexGuard<'_, ThisRun> {
@@ -61,8 +68,8 @@ impl Policy {
     /// `compiler` is a fingerprint that changes when the compiler is rebuilt.
     pub(crate) fn recording(&self, compiler: &str) -> Recording {
         self.this_run().compilers.insert(compiler.into());
-        match self.recurrence {
-            Recurrence::Repeated => Recording::Everything,
+        match self.observing {
+            Observing::EveryBuild => Recording::Everything,
             _ if self.earlier.iter().any(|earlier| earlier == compiler) => Recording::Everything,
             _ if self.earlier.is_empty() => Recording::Nothing,
             _ => Recording::Links,
@@ -75,8 +82,8 @@ impl Policy {
             .failed_tries
             .get(compiler)
             .is_some_and(|tries| *tries >= Some(MOST_FAILED_TRIES));
-        (!has_given_up || self.recurrence == Recurrence::Repeated)
-            && self.obstacle.get_or_init(|| process::why_cannot_observe(cancel)).is_none()
+        (!has_given_up || self.observing == Observing::EveryBuild)
+            && self.why_cannot_observe.get_or_init(|| process::why_cannot_observe(cancel)).is_none()
     }
 
     pub(crate) fn note_stored(&self, compiler: &str) {

@@ -29,6 +29,7 @@ pub(crate) struct Recorder<'a> {
     directory_dependence: DirectoryDependence,
     /// The directory that is being listed, and the entries of it that have been looked up since.
     scan: Option<(PathBuf, HashSet<PathBuf>)>,
+    /// The build may have inputs or effects that were not recorded, so it cannot be stored.
     is_opaque: bool,
     is_disturbed: bool,
 }
@@ -227,6 +228,7 @@ impl Observer for Recorder<'_> {
 /// Whether the source mentions a date or time macro, such as `__DATE__` or `%DATE%`. Reading the
 /// clock needs no system call and cannot be observed, so the text is searched instead.
 pub(crate) fn mentions_date_macro(source: &[u8]) -> bool {
+    // The group `(OUT)` matches in the flag `%TIMEOUT`, which is not such a macro.
     let names = pattern!(r"__(?:DATE|TIME|TIMESTAMP)__|(?i:%(?:DATE|TIME)(OUT)?)");
     names.captures_iter(source).any(|name| name.get(1).is_none())
 }

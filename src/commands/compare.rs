@@ -40,18 +40,18 @@ pub(super) fn compare(
 
     let (reports, strict) = (&args.session.report, args.session.settings.strict);
     let suite_root = project.root.join(&compared.new.suite);
-    let gate = compared.as_record(strict);
+    let as_run = compared.as_record(strict);
     let sides = ["compare".into(), args.old.clone().into(), args.new.clone().into()];
     let rerun = publish::rerun(&project, &suite_root, raw_args, &sides);
     let staged = publish::stage([
         (Some(&log), &|out| comparison::log(&compared, out)),
-        (reports.junit.as_ref(), &|out| junit::write(&gate, out)),
+        (reports.junit.as_ref(), &|out| junit::write(&as_run, out)),
         (reports.html.as_ref(), &|out| {
-            html::comparison(&compared, &gate, &suite_root, &rerun, out)
+            html::comparison(&compared, &as_run, &suite_root, &rerun, out)
         }),
     ]);
-    let annotated = github::publish(&gate, &comparison::totals(&compared), &suite_root);
-    comparison::console(&compared, &gate, &rerun, reports.verbosity());
+    let annotated = github::publish(&as_run, &comparison::totals(&compared), &suite_root);
+    comparison::console(&compared, &as_run, &rerun, reports.verbosity());
     publish::commit(staged?)?;
     annotated?;
     let mut tried = compared.old.results.iter().filter(|result| result.verdict != Verdict::Skip);
@@ -60,8 +60,8 @@ pub(super) fn compare(
     {
         bail!("the old side built nothing, so no regression could show: {}", first.cause);
     }
-    Ok(match gate.state {
+    Ok(match as_run.state {
         State::Interrupted => Status::Interrupted,
-        _ => Status::failed_if(gate.results.iter().any(|result| result.is_new_failure())),
+        _ => Status::failed_if(as_run.results.iter().any(|result| result.is_new_failure())),
     })
 }

@@ -40,7 +40,8 @@ pub(super) fn coverage(
     let publisher = Publisher::new(&project, &args.baseline, &args.session.report, raw_args)?;
     publisher.check_outputs()?;
     args.lcov.iter().try_for_each(|path| files::check_writable(path))?;
-    // The first tests decide which lines are common, so they must be a fair sample.
+    // A line that many of the first tests reach counts as reached by all tests. Sorting by a hash
+    // of the id makes those first tests a fair sample of the suite.
     selected
         .jobs
         .sort_by_cached_key(|job| (job.is_serial(), DigestBuilder::of(job.id(None).as_str())));

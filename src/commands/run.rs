@@ -1,6 +1,6 @@
 //! `testtool`: one run of the suite.
 
-use crate::cache::{Input, Recurrence};
+use crate::cache::{Input, Observing};
 use crate::cluster::{self, ShardReport};
 use crate::execute::{Blessings, Executor};
 use crate::model::Job;
@@ -10,11 +10,11 @@ use crate::process::Cancel;
 use crate::project::Project;
 use crate::record::{Baseline, Counts, Record, TestResult};
 use crate::report::{self, Progress};
-use crate::session::{self, Publisher, Queue, SelectedJobs, Session, Status, selected};
+use crate::session::{self, Arrangement, Publisher, SelectedJobs, Session, Status, selected};
 
 /// What `--watch` gives to a run, and gets back from it.
 pub(super) struct Watched {
-    pub recurrence: Recurrence,
+    pub observing: Observing,
     pub inputs: Vec<Input>,
 }
 
@@ -43,13 +43,20 @@ pub(super) fn run(
         publisher.check_outputs()?;
     }
 
-    let mut queue = Queue::default();
+    let mut arrangement = Arrangement::default();
     let (record, finished) = if args.session.cluster.slurm.is_some() {
         (cluster::run(&session, &selected, raw_args)?, Vec::new())
     } else {
-        session.open_cache(watched.as_ref().map(|watched| watched.recurrence));
-        queue = Queue::arrange(&project, &suite, args, publisher.baseline(), &mut selected)?;
-        locally(args, &session, &selected, &queue, publisher.baseline(), shard_report.as_ref())?
+        session.open_cache(watched.as_ref().map(|watched| watched.observing));
+        arrangement = Arrangement::of(&project, &suite, args, publisher.baseline(), &mut selected)?;
+        locally(
+            args,
+            &session,
+            &selected,
+            &arrangement,
+            publisher.baseline(),
+            shard_report.as_ref(),
+        )?
     };
     if let Some((watched, cache)) = watched.zip(session.cache.as_ref()) {
         watched.inputs = cache.inputs_seen();
@@ -61,7 +68,7 @@ pub(super) fn run(
     }?;
     // This comes after the history is saved. Once the edit counts as tested, only the history makes
     // `--changed` rerun this run's failures.
-    if let Some(changes) = queue.changes.filter(|_| is_complete) {
+    if let Some(changes) = arrangement.changes.filter(|_| is_complete) {
         let _lock = project.lock();
         changes.advance().unwrap_or_else(|error| report::warn(format!("{error:#}")));
     }
@@ -73,7 +80,7 @@ fn locally<'a>(
     args: &RunArgs,
     session: &Session,
     selected: &'a SelectedJobs,
-    queue: &Queue,
+    arrangement: &Arrangement,
     baseline: Option<&Baseline>,
     shard_report: Option<&ShardReport>,
 ) -> anyhow::Result<(Record, Vec<&'a Job>)> {
@@ -83,13 +90,13 @@ fn locally<'a>(
     let executor = Executor { blessings: Some(&blessings), ..session.executor(&toolchains) };
     let max_failures = args.fail_fast.then_some(1).or(args.max_failures.map(usize::from));
     let pool = Pool { max_failures, baseline, ..session.pool() };
-    queue.explanation.iter().for_each(report::print);
+    arrangement.explanation.iter().for_each(report::print);
 
-    let (mut awaited, mut counts) = (queue.reaching.len(), Counts::default());
+    let (mut awaited, mut counts) = (arrangement.reaching.len(), Counts::default());
     let is_quiet = args.session.report.verbosity() == Verbosity::Quiet;
     let on_results = |job, results: &[TestResult], progress: &Progress| {
         shard_report.inspect(|report| report.progress(results));
-        if queue.reaching.contains(&job) && queue.left_out == 0 && !is_quiet {
+        if arrangement.reaching.contains(&job) && arrangement.left_out == 0 && !is_quiet {
             results.iter().for_each(|result| counts.add(result));
             awaited -= 1;
             if awaited == 0 {
@@ -98,5 +105,5 @@ fn locally<'a>(
         }
     };
     let (record, finished) = session::run_locally(session, selected, &executor, pool, on_results)?;
-    Ok((Record { left_out: queue.left_out, ..record }, finished))
+    Ok((Record { left_out: arrangement.left_out, ..record }, finished))
 }

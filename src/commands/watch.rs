@@ -3,7 +3,7 @@
 use anyhow::Context;
 
 use super::run::{self, Watched};
-use crate::cache::Recurrence;
+use crate::cache::Observing;
 use crate::options::{RawArgs, RunArgs};
 use crate::process::Cancel;
 use crate::project::Project;
@@ -17,12 +17,12 @@ pub(super) fn watch(
     interrupt: &Cancel,
 ) -> anyhow::Result<Status> {
     let mut watcher = ChangeWatcher::new(scope(args, interrupt)?);
-    let mut watched = Watched { recurrence: Recurrence::Repeated, inputs: Vec::new() };
+    let mut watched = Watched { observing: Observing::EveryBuild, inputs: Vec::new() };
     loop {
         watcher.remember();
         let is_complete = run_until_stale(args, raw_args, &mut watcher, &mut watched, interrupt)?;
         if is_complete && !watched.inputs.is_empty() {
-            watched.recurrence = Recurrence::Unknown;
+            watched.observing = Observing::WhenWorthCaching;
         }
         watcher.add_inputs(std::mem::take(&mut watched.inputs));
         if is_complete {

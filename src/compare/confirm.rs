@@ -73,12 +73,12 @@ pub(super) fn run(
     for done in 0.. {
         let samples = with_reruns(&results, &reruns, &doubtful);
         doubtful.retain(|id| {
-            let moved = || {
+            let time_still_differs = || {
                 done < TIME_RERUNS
                     && suspects.contains(id)
                     && difference::time_outlier(&samples[*id]).is_some()
             };
-            done < difference::reruns_needed(&samples[*id]) || moved()
+            done < difference::reruns_needed(&samples[*id]) || time_still_differs()
         });
         let has_doubtful_result = |job: &&Job| {
             let from_here = doubtful.range::<TestId, _>(TestId::new(&job.case.id, None, None)..);
@@ -119,7 +119,7 @@ pub(super) fn run(
         suspects.iter().filter_map(|id| difference::time_outlier(samples.get(id)?)).collect();
     let state = if interrupted { State::Interrupted } else { State::Complete };
     let [old, new] = [0, 1].map(|index| {
-        let heading = match &sides[index] {
+        let without_results = match &sides[index] {
             Side::Live(settings, toolchains) => {
                 session.record(selected, settings, Some(toolchains))
             }
@@ -127,7 +127,8 @@ pub(super) fn run(
                 Record { shard: session.args.select.shard, ..Record::clone(record) }
             }
         };
-        let mut record = Record { results: std::mem::take(&mut results[index]), state, ..heading };
+        let mut record =
+            Record { results: std::mem::take(&mut results[index]), state, ..without_results };
         record.sort();
         record
     });

@@ -69,7 +69,8 @@ impl Config {
         Config { directory: directory.to_owned(), ..Config::default() }
     }
 
-    /// `built_in` are the toolchains whose tables only adjust them.
+    /// `built_in` are the names of the built-in toolchains, whose tables may not give commands,
+    /// patterns or syntax.
     pub(crate) fn load(path: &Path, built_in: &[&str]) -> anyhow::Result<Config> {
         let bytes = files::read_text(path, limits::CONFIG)?;
         let directory = dunce::canonicalize(files::directory_of(path))?;

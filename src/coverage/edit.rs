@@ -51,7 +51,7 @@ impl Edit {
                 sides.iter().flat_map(Side::lines).all(Line::is_block_delimiter);
             for (side, references) in sides.iter().zip(&mut references) {
                 for (index, line) in side.indices.clone().zip(side.lines()) {
-                    let added = match line.part {
+                    let result = match line.part {
                         Part::Reference => {
                             references.extend(
                                 line.tokens
@@ -67,14 +67,14 @@ impl Edit {
                         Part::Body(_) if line.is_block_delimiter() && !only_moves_blocks => Ok(()),
                         _ => edit.add(side, index),
                     };
-                    edit.note(if side.is_removed { number } else { line.number }, added);
+                    edit.note(if side.is_removed { number } else { line.number }, result);
                 }
             }
             let regrouped = edit.add_regrouped_condition(&sides);
             edit.note(number, regrouped);
         }
-        // Adding or removing a name has no effect without a change where it is used. Replacing one
-        // may change what other lines mean.
+        // An import or a prototype that is only added or only removed has no effect without an edit
+        // where it is used. Replacing one with another may change what unedited lines mean.
         let [removed, added] = references;
         if let Some(line) =
             first_reference.filter(|_| !removed.is_subset(&added) && !added.is_subset(&removed))

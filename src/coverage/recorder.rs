@@ -27,7 +27,8 @@ use crate::{pattern, text};
 const COMMON_SHARE: usize = 3;
 /// At least this many tests must reach a line before it counts as reached by all.
 const COMMON_TESTS: usize = 24;
-/// Until there have been this many hits, recording is quick enough, and every line is exact.
+/// No line counts as reached by all tests before the run has had this many breakpoint hits. A run
+/// with fewer is quick enough to record the exact tests of every line.
 const EXACT_HITS: usize = 200_000;
 
 pub(crate) struct Recorder<'a> {

@@ -82,7 +82,8 @@ impl SourceEdits {
     ) -> SourceEdits {
         let is_rebuilt = inventory::differing(&last_run.programs, &now.programs).next().is_some();
         let edited: BTreeSet<_> = inventory::differing(&last_run.sources, &now.sources).collect();
-        // These may call a routine that is newer than the map.
+        // Sources that changed before the last run are read too, since they may call an edited
+        // routine that the map does not have.
         let newer_than_map = inventory::differing(&map.recorded.sources, &now.sources);
         let paths: BTreeSet<&PathBuf> =
             newer_than_map.filter(|_| !edited.is_empty()).chain(edited.clone()).collect();
@@ -95,7 +96,8 @@ impl SourceEdits {
         for (path, source) in loaded {
             match source {
                 Ok(source) => sources.push(source),
-                // Such a file may be no part of the compiler, and cannot matter before a build.
+                // A file that cannot be compared line by line makes every test run only if it was
+                // edited since the last run, and the compiler was rebuilt.
                 Err(RunEverything::File(_)) if !is_rebuilt || !edited.contains(path) => {}
                 Err(why) => _ = found.run_everything.get_or_insert(why),
             }
@@ -118,8 +120,8 @@ impl SourceEdits {
     }
 }
 
-/// Lets the calls of a routine stand for it, where the map has no code for it. A new routine that
-/// nothing calls counts as the nearest code in its file.
+/// For each edited routine that has no code in the map, marks the lines that call it as changed.
+/// For a new routine that nothing calls, it marks the nearest line with code in the same file.
 fn add_callers(edits: &mut [(Edit, Version)]) {
     let (mut searched, mut called) = (HashSet::new(), HashSet::new());
     loop {

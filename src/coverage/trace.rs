@@ -1,4 +1,4 @@
-//! Collects what the processes of one test run and read.
+//! Collects the breakpoints that one test's processes hit, and the files that they read.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -43,7 +43,7 @@ impl Comparison {
 
     /// The comparison as a run in which only the differences that count are failures.
     pub(crate) fn as_record(&self, strict: bool) -> Record {
-        let gated = self.results().map(|result| match self.difference_of(&result.id) {
+        let results = self.results().map(|result| match self.difference_of(&result.id) {
             Some(difference) if difference.fails(strict) => TestResult {
                 verdict: Verdict::Fail,
                 cause: format!("{}: {}", difference.kind, difference.summary),
@@ -69,7 +69,7 @@ impl Comparison {
             started,
             duration_ms: self.new.duration_ms,
             state: self.new.state,
-            results: gated.collect(),
+            results: results.collect(),
             ..Record::default()
         }
     }

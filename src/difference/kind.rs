@@ -73,7 +73,7 @@ pub(crate) fn difference(samples: &Samples) -> Option<Difference> {
         (Some(old), None) => (Kind::OnlyOld, status(old), String::new()),
         (None, Some(new)) => (Kind::OnlyNew, with_cause(status(new), new), String::new()),
         (Some(old), Some(new)) => {
-            let moved = format!("{} -> {}", status(old), status(new));
+            let status_change = format!("{} -> {}", status(old), status(new));
             match (old.verdict, new.verdict) {
                 (Verdict::Skip, Verdict::Skip) => return None,
                 (_, Verdict::Skip) => (Kind::Skipped, new.cause.clone(), String::new()),
@@ -83,7 +83,7 @@ pub(crate) fn difference(samples: &Samples) -> Option<Difference> {
                 _ if let Some(unjudged) =
                     [new, old].into_iter().find(|side| side.unjudged && !works(new)) =>
                 {
-                    (Kind::Unjudged, with_cause(moved, unjudged), unjudged.notes())
+                    (Kind::Unjudged, with_cause(status_change, unjudged), unjudged.notes())
                 }
                 _ if is_inconsistent(&samples.new)
                     && !is_inconsistent(&samples.old)
@@ -112,12 +112,12 @@ pub(crate) fn difference(samples: &Samples) -> Option<Difference> {
                     )
                 }
                 _ if works(old) && !works(new) => {
-                    (Kind::Regressed, with_cause(moved, new), new.notes())
+                    (Kind::Regressed, with_cause(status_change, new), new.notes())
                 }
-                _ if works(new) && !works(old) => (Kind::Fixed, moved, String::new()),
+                _ if works(new) && !works(old) => (Kind::Fixed, status_change, String::new()),
                 _ => (
                     Kind::Changed,
-                    if old.phase == new.phase { status(new) } else { moved },
+                    if old.phase == new.phase { status(new) } else { status_change },
                     behaviour::diff(samples)?,
                 ),
             }
@@ -137,8 +137,9 @@ fn binaries_are_identical(samples: &Samples) -> bool {
     binaries.next().flatten().is_some_and(|first| binaries.all(|other| other == Some(first)))
 }
 
-/// How many reruns a difference must survive. A compiler is nearly always deterministic; a
-/// program that fails at random survives one rerun a quarter of the time.
+/// How many reruns must show the same difference. One is enough for a build, since a compiler is
+/// nearly always deterministic. A program that fails at random needs more: a single rerun repeats
+/// its difference up to a quarter of the time.
 pub(crate) fn reruns_needed(samples: &Samples) -> usize {
     let (Some(old), Some(new)) = (samples.old.first(), samples.new.first()) else { return 0 };
     let decided_by_build = |result: &TestResult| {

@@ -60,7 +60,8 @@ impl Measures {
     }
 }
 
-/// Real when it is four standard errors and 5% away from 1, on at least eight tests.
+/// `logs` are the logarithms of the tests' time ratios. The result is significant if it is four
+/// standard errors and 5% away from 1, on at least eight tests.
 fn ratio(logs: &[f64]) -> Option<Ratio> {
     let count = logs.len() as f64;
     let mean = logs.iter().sum::<f64>() / count;

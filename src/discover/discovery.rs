@@ -66,7 +66,7 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
     let cases = sources.par_iter().filter_map(|&source| {
         // A filter may name a subtest inside the file.
         let may_be_wanted = source.language.conventions.files_have_subtests || wanted(source.id);
-        if !(may_be_wanted && suite.is_named(source.path)) {
+        if !(may_be_wanted && suite.is_in_given_paths(source.path)) {
             return None;
         }
         let own = snapshots.of(source.path);
@@ -97,7 +97,7 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
     });
     let mut cases: Vec<_> = cases.collect();
     for (directory, (language, test_files)) in packages {
-        if test_files.iter().any(|file| suite.is_named(file)) {
+        if test_files.iter().any(|file| suite.is_in_given_paths(file)) {
             cases.extend(suite.read_package(directory, language, &test_files));
         }
     }
@@ -116,7 +116,7 @@ pub(crate) fn discover(suite: &Suite, wanted: impl Fn(&str) -> bool + Sync) -> D
     for (path, why) in
         orphans.into_iter().map(|path| (path, snapshots::ORPHAN.into())).chain(unreadable)
     {
-        if suite.is_named(&path) {
+        if suite.is_in_given_paths(&path) {
             cases.push(suite.case(
                 suite.id_of(&path),
                 &path,

@@ -105,7 +105,8 @@ impl Suite {
         self.languages.iter().find(|language| language.extensions.contains(&extension))
     }
 
-    pub(super) fn is_named(&self, path: &Path) -> bool {
+    /// Whether `path` is at or below a path on the command line. True if none was given.
+    pub(super) fn is_in_given_paths(&self, path: &Path) -> bool {
         self.paths.is_empty() || self.paths.iter().any(|named| path.starts_with(named))
     }
 

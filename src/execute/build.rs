@@ -22,7 +22,7 @@ pub(super) fn build(
     let mut commands = Vec::new();
     let stamps = || test.plan.precompiled.iter().map(|unit| Stamp::of(unit)).collect::<Vec<_>>();
     let mut precompiled = stamps();
-    let mut whole: Option<Built> = None;
+    let mut result: Option<Built> = None;
     let (mut cpu, mut longest_step) = Default::default();
     for Step { role, command } in steps {
         commands.push(super::work_directory::command_line(command, test.work));
@@ -49,14 +49,14 @@ pub(super) fn build(
         if built.in_precompile {
             precompiled = stamps();
         }
-        if !goes_on || (*role == Role::Compile && whole.is_none()) {
-            whole = Some(built);
+        if !goes_on || (*role == Role::Compile && result.is_none()) {
+            result = Some(built);
         }
         if !goes_on {
             break;
         }
     }
-    let mut built = Built { cpu, longest_step, commands, ..whole.unwrap_or_default() };
+    let mut built = Built { cpu, longest_step, commands, ..result.unwrap_or_default() };
     let rebuilt = test
         .plan
         .precompiled

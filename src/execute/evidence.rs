@@ -55,7 +55,7 @@ fn compile_nonsense(test: &Planned) -> Option<BuildReport> {
     let job =
         variation(test, TestCase { path, spec: Some(Spec::default()), ..TestCase::clone(case) });
     let planned = Planned::new(test.executor, &job, test.work).ok()?;
-    Some(build::build(&planned, planned.plan.phases().0, None).ok()?.report)
+    Some(build::build(&planned, planned.plan.build_and_run_steps().0, None).ok()?.report)
 }
 
 /// Marks failures that a full disk or an option of the run caused as unjudged, so that neither

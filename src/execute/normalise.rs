@@ -24,7 +24,7 @@ fn directory_names<'a>(test: &'a Planned) -> Vec<(&'a [u8], &'static str)> {
     below_top.map(|(directory, name)| (directory.as_os_str().as_encoded_bytes(), name)).collect()
 }
 
-pub(super) fn own_name<'a>(
+pub(super) fn source_name_mask<'a>(
     test: &Planned,
     checks: impl Iterator<Item = &'a [u8]>,
 ) -> SourceNameMask {
@@ -78,7 +78,7 @@ pub(super) fn normalised(test: &Planned, stream: io::Result<impl BufRead>) -> io
     }
     let mut whole = in_memory(stream, with_lf)?;
     for Normalizer { pattern, replacement } in normalizers {
-        let source = Normalize::source(pattern, |hole| value_of(test, hole));
+        let source = Normalize::source(pattern, |placeholder| value_of(test, placeholder));
         let pattern = test
             .executor
             .patterns

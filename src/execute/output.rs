@@ -57,7 +57,8 @@ pub(super) fn failed_check(
     is_echo: fn(&[u8]) -> bool,
 ) -> Option<Reason> {
     checks.first()?;
-    let own_name = normalise::own_name(test, checks.iter().map(|check| check.text.as_bytes()));
+    let own_name =
+        normalise::source_name_mask(test, checks.iter().map(|check| check.text.as_bytes()));
     match stream.and_then(|stream| normalise::for_checks(stream, &own_name, is_echo)) {
         Ok(text) => judge::checks(checks, &text),
         Err(error) => Some(Reason::unchecked("the CHECK lines", error)),
@@ -149,7 +150,8 @@ fn compare_or_bless(
 
 fn bless(test: &Planned, path: &Path, raw: &Capture) -> io::Result<()> {
     let (actual, uses_crlf) = (normalised(test, raw.reader())?, files::uses_crlf(path));
-    // Reading the file takes off one byte-order mark, and one CR before each LF.
+    // Reading the file removes one byte-order mark, and one CR before each LF. Where the output
+    // itself has one of those, it is therefore written twice.
     let mark: &[u8] = if actual.start().starts_with(text::BOM) { text::BOM } else { b"" };
     let portable =
         rewritten(test, mark.chain(actual.reader()?), |line| match line.strip_suffix(b"\n") {

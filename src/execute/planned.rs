@@ -67,7 +67,7 @@ impl<'a> Planned<'a> {
             };
         // A compiler's temporary files go to the worker's directory. There they are cleaned up, and
         // the cache does not take them for inputs.
-        let builds = plan.phases().0.len();
+        let builds = plan.build_and_run_steps().0.len();
         for step in plan.steps[..builds]
             .iter_mut()
             .filter(|step| step.command.environment == Environment::Compiler)

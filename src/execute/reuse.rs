@@ -39,7 +39,8 @@ pub(super) fn build_or_reuse(
     test: &Planned,
     cache: Option<&Cache>,
 ) -> Result<(Built, Reuse), Cancelled> {
-    let (steps, compiler) = (test.plan.phases().0, &test.toolchain.tool().fingerprint());
+    let (steps, compiler) =
+        (test.plan.build_and_run_steps().0, &test.toolchain.tool().fingerprint());
     let cache = cache.filter(|_| !test.plan.never_cached);
     let cached = cache.map(|cache| CachedBuild {
         planned: test,
@@ -117,7 +118,8 @@ impl CachedBuild<'_> {
                 || !plan.intermediates.contains(&crate::files::extension(file).as_str())
         };
         let products: Vec<_> = before.added_in(work)?.into_iter().filter(is_needed).collect();
-        // A program that knows this directory's name would look for it in the next run too.
+        // A product that contains the name of this run's temporary directory cannot be reused,
+        // since the next run has another directory.
         if products.iter().any(|file| work_directory::is_named_in(file, work)) {
             return None;
         }
@@ -128,8 +130,8 @@ impl CachedBuild<'_> {
     /// the same program.
     fn build(&self) -> Result<Attempt, Cancelled> {
         let (planned, trials) = (self.planned, &self.planned.executor.link_trials);
-        let steps = planned.plan.phases().0;
-        let Some((deferring, last)) =
+        let steps = planned.plan.build_and_run_steps().0;
+        let Some((steps_without_link, last)) =
             planned.toolchain.steps_without_link(&planned.request(), steps).zip(steps.last())
         else {
             return self.observed_or_uncached(steps);
@@ -140,7 +142,9 @@ impl CachedBuild<'_> {
             DigestBuilder::of(work_directory::masked(&options.shell_line(), planned.work));
         match trials.claim(options) {
             Trial::UnderWay | Trial::Failed => self.observed_or_uncached(steps),
-            Trial::Passed => self.deferred(&deferring)?.map_or_else(|| self.build_uncached(), Ok),
+            Trial::Passed => {
+                self.deferred(&steps_without_link)?.map_or_else(|| self.build_uncached(), Ok)
+            }
             Trial::Untried => {
                 let real = build::build(planned, steps, None)?;
                 let product =
@@ -158,8 +162,10 @@ impl CachedBuild<'_> {
                         Ok(real.into())
                     };
                 };
-                let deferred =
-                    self.clear().deferred(&deferring)?.filter(|_| product() == Some(expected));
+                let deferred = self
+                    .clear()
+                    .deferred(&steps_without_link)?
+                    .filter(|_| product() == Some(expected));
                 trials.set(options, if deferred.is_some() { Trial::Passed } else { Trial::Failed });
                 deferred.map_or_else(|| self.clear().observed_or_uncached(steps), Ok)
             }
@@ -175,10 +181,10 @@ impl CachedBuild<'_> {
         let mut recorder =
             Recorder::new(self.cache, self.planned.work, self.planned.plan.directory_dependence);
         let built = build::build(self.planned, steps, Some(&mut recorder))?;
-        let counts = !recorder.is_disturbed()
+        let is_trusted = !recorder.is_disturbed()
             && matches!(built.report.status, BuildStatus::Accepted | BuildStatus::Rejected);
         let inputs = recorder.finish(Aspect::Stamp);
-        Ok(counts.then_some(Attempt { built, reused: Reuse::Nothing, inputs }))
+        Ok(is_trusted.then_some(Attempt { built, reused: Reuse::Nothing, inputs }))
     }
 
     fn observed_or_uncached(&self, steps: &[Step]) -> Result<Attempt, Cancelled> {
@@ -187,7 +193,8 @@ impl CachedBuild<'_> {
 
     /// Builds as a run without the cache would.
     fn build_uncached(&self) -> Result<Attempt, Cancelled> {
-        Ok(build::build(self.clear().planned, self.planned.plan.phases().0, None)?.into())
+        Ok(build::build(self.clear().planned, self.planned.plan.build_and_run_steps().0, None)?
+            .into())
     }
 
     fn clear(&self) -> &Self {
@@ -195,8 +202,9 @@ impl CachedBuild<'_> {
         self
     }
 
-    /// `None` when anything goes wrong: the compiler must then link, to report the error in its
-    /// usual form.
+    /// Runs `steps`, which stop before the link, and then links or reuses a cached link. `None`
+    /// if the link fails or the recording was disturbed. The compiler must then build and link by
+    /// itself, to report any error in its usual form.
     fn deferred(&self, steps: &[Step]) -> Result<Option<Attempt>, Cancelled> {
         let Planned { work, toolchain, .. } = self.planned;
         let mut attempt = match self.observed(steps)? {

@@ -66,7 +66,7 @@ fn harness(
     log: &mut ExecutionLog,
 ) -> Result<Vec<Subtest>, Cancelled> {
     log.note(command);
-    let finished = run_alone(test, command, KeptOutput::Whole)?;
+    let finished = spawn_with_source_lock(test, command, KeptOutput::Whole)?;
     let mut report = test.toolchain.read_harness(&finished).unwrap_or_default();
     log.output = Some(report.transcript.take().unwrap_or_else(|| finished.excerpt()));
     let as_compiler = matches!(finished.exit_status, ExitStatus::Exited(_))
@@ -95,7 +95,7 @@ fn file(
     {
         return Ok(missing_input(error));
     }
-    let (builds, runs) = test.plan.phases();
+    let (builds, runs) = test.plan.build_and_run_steps();
     if !builds.is_empty() {
         let (built, reused) = reuse::build_or_reuse(test, cache)?;
         log.reused = reused;
@@ -166,10 +166,11 @@ fn step(
     log: &mut ExecutionLog,
 ) -> Result<Outcome, Cancelled> {
     log.note(command);
-    let rejecting = RunSpec::default();
-    let run = test.spec.run().unwrap_or(&rejecting);
+    // An interpreter also runs a compile-fail test, which has no `RunSpec`.
+    let default_run = RunSpec::default();
+    let run = test.spec.run().unwrap_or(&default_run);
     let is_read = role != Role::Run || run.checks_output();
-    let finished = run_alone(
+    let finished = spawn_with_source_lock(
         test,
         command,
         if is_read { KeptOutput::Whole } else { KeptOutput::StartAndEnd },
@@ -197,7 +198,7 @@ fn step(
     }))
 }
 
-fn run_alone(
+fn spawn_with_source_lock(
     test: &Planned,
     command: &Command,
     output: KeptOutput,
@@ -246,7 +247,7 @@ fn binary(test: &Planned, exit: i32) -> Option<Outcome> {
     let reasons = match test.product() {
         Some(product) => {
             let wanted = &test.spec.binary;
-            let own_name = normalise::own_name(
+            let own_name = normalise::source_name_mask(
                 test,
                 wanted.has.iter().chain(&wanted.lacks).map(Vec::as_slice),
             );

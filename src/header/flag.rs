@@ -194,7 +194,7 @@ impl<'a> Draft<'a> {
             if flag.info.is_single
                 && previous.is_some_and(|p| p.info == flag.info && p.value != flag.value)
             {
-                error(format!("%{name} is given twice, and only the last counts; remove one"));
+                error(format!("%{name} is given twice, with different values; remove one"));
             }
             if flag.info.shape == Shape::Texts && value.contains(", ") {
                 error(format!("in %{name} the space after a comma is searched for too; remove it"));

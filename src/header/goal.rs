@@ -40,7 +40,7 @@ pub(super) fn resolve(
         Some(_) => spec.assembly = annotations.checks,
         None => run.checks = annotations.checks,
     }
-    apply_marker(&mut spec, &mut run, outline, &extent, problems);
+    apply_comment_expectation(&mut spec, &mut run, outline, &extent, problems);
 
     let is_empty_package = outline.kind == SourceKind::Package && outline.subtests.is_empty();
     if stops_early.is_some() {
@@ -57,7 +57,7 @@ pub(super) fn resolve(
 }
 
 /// Adds what the language's own conventions expect.
-fn apply_marker(
+fn apply_comment_expectation(
     spec: &mut Spec,
     run: &mut RunSpec,
     outline: &Outline,
@@ -65,7 +65,7 @@ fn apply_marker(
     problems: &mut Vec<HeaderDiagnostic>,
 ) {
     let runs = extent.stops_early.is_none();
-    match outline.marker.clone() {
+    match outline.comment_expectation.clone() {
         Some(CommentExpectation::Skip(why)) => return spec.conditions.push(Condition::Never(why)),
         Some(CommentExpectation::Error(_))
             if !runs || run.checks_output() || run.expected_exit != ExpectedExit::default() =>

@@ -110,7 +110,7 @@ fn interpret(
     let unmarked = own.is_empty()
         && problems.is_empty()
         && outline.subtests.is_empty()
-        && outline.marker.is_none()
+        && outline.comment_expectation.is_none()
         && source.stdout_file.is_none()
         && source.stderr_file.is_none()
         && source.errors_file.is_none()

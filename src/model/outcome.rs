@@ -49,7 +49,7 @@ pub(crate) enum Phase {
 }
 
 impl Phase {
-    /// Whether a test that is only compiled can never end in this phase.
+    /// Whether this phase needs the test to run, so that a test under `--norun` never reaches it.
     pub(crate) fn follows_build(self) -> bool {
         use Phase::*;
         matches!(self, Trace | RunTimeout | RunMemory | Run | Output | Leak | UnexpectedPass)

@@ -31,7 +31,7 @@ impl Plan {
     }
 
     /// The steps that build, and those after them.
-    pub(crate) fn phases(&self) -> (&[Step], &[Step]) {
+    pub(crate) fn build_and_run_steps(&self) -> (&[Step], &[Step]) {
         let builds = |step: &Step| {
             matches!(
                 step.role,

@@ -58,7 +58,7 @@ pub(crate) struct Outline {
     /// Benchmarks run only when asked for. They are used as a package's subtests only if it has no
     /// test functions.
     pub benchmarks: Vec<String>,
-    pub marker: Option<CommentExpectation>,
+    pub comment_expectation: Option<CommentExpectation>,
     /// Unless the test says otherwise, the program must print nothing.
     pub expects_silence: bool,
     pub problems: Vec<HeaderDiagnostic>,

@@ -24,7 +24,7 @@ pub(crate) struct SubtestReport {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum SubtestStatus {
-    /// It began and never reported.
+    /// It reported no result. This is also the status of a function that never began.
     #[default]
     Started,
     Passed,

@@ -15,9 +15,9 @@ pub(crate) fn prepare() -> io::Result<(Cancel, Supervision)> {
     // This comes first, so that the watchdog process does not inherit the pipe of `Cancel`.
     let supervision = system::prepare()?;
     let interrupt = Cancel::new()?;
-    let (switch, mut first) = (interrupt.clone(), None);
+    let (for_handler, mut first) = (interrupt.clone(), None);
     system::handle_signals(move || {
-        switch.trigger();
+        for_handler.trigger();
         // A further interrupt more than three seconds after the first exits at once. The children
         // have been killed by then, so testtool itself is blocked, as on a full pipe.
         if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(3) {

@@ -108,7 +108,8 @@ impl Baseline {
     pub(crate) fn gone(&self, results: &[TestResult]) -> Vec<TestId> {
         let mut by_file: HashMap<&str, Vec<&TestResult>> = HashMap::new();
         results.iter().for_each(|result| by_file.entry(&result.file).or_default().push(result));
-        // Another run may have other variants, and a test that stops early hides its subtests.
+        // Variants are ignored, since another run may have other ones. A file that was only
+        // compiled, or whose header failed, reports no subtests, so all of its entries are kept.
         let function =
             |id: &TestId, file: &str| Some(id.within(file)?.0?.split('/').next()?.to_owned());
         let exists = |id: &TestId| {

@@ -1,5 +1,5 @@
-//! The latest verdict and duration of every test that has run. It serves only `--only-failed` and
-//! the order of the queue, so losing it changes no verdict.
+//! The latest verdict and duration of every test that has run. It serves only `--only-failed`,
+//! `--changed` and the order of the queue, so losing it changes no verdict.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -119,14 +119,15 @@ impl History {
         }
         for result in results {
             let earlier = self.0.get(&result.id);
-            let failure = match result.verdict {
-                Verdict::Fail => Some(result.phase),
-                _ => earlier.and_then(|earlier| earlier.0).filter(|phase| !result.fixes(*phase)),
+            let unfixed =
+                earlier.filter(|earlier| earlier.0.is_some_and(|phase| !result.fixes(phase)));
+            let (failure, exit) = match result.verdict {
+                Verdict::Fail => (Some(result.phase), (!result.unjudged).then_some(result.exit)),
+                _ => unfixed.map_or((None, None), |earlier| (earlier.0, earlier.3)),
             };
             // A reused build says nothing of how long the next real one takes.
             let at_least = earlier.filter(|_| result.reused == Reuse::Build).map_or(0, |e| e.1);
             let milliseconds = (result.duration_ms as u32).max(at_least);
-            let exit = (result.verdict == Verdict::Fail && !result.unjudged).then_some(result.exit);
             let latest = Latest(failure, milliseconds, result.source_digest, exit);
             self.0.insert(result.id.clone(), latest);
         }

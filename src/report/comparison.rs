@@ -32,9 +32,15 @@ pub(crate) fn log(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
     Ok(())
 }
 
-/// `gate` has the differences that fail the comparison as its failures. They come last.
-pub(crate) fn console(comparison: &Comparison, gate: &Record, rerun: &Rerun, verbosity: Verbosity) {
-    let failures = gate.new_failures();
+/// `as_run` comes from `Comparison::as_record`: its failures are the differences that fail the
+/// comparison. They are printed after the other differences.
+pub(crate) fn console(
+    comparison: &Comparison,
+    as_run: &Record,
+    rerun: &Rerun,
+    verbosity: Verbosity,
+) {
+    let failures = as_run.new_failures();
     let failed: HashSet<_> =
         failures.iter().flat_map(|cause| &cause.tests).map(|result| &result.id).collect();
     let mut others: Vec<_> = comparison
@@ -72,7 +78,7 @@ pub(crate) fn console(comparison: &Comparison, gate: &Record, rerun: &Rerun, ver
         lines.extend(measures(comparison));
         lines.extend(summary::reuse(comparison.old.results.iter().chain(&comparison.new.results)));
     }
-    lines.extend(causes::tally(&failures, gate.counts().known));
+    lines.extend(causes::tally(&failures, as_run.counts().known));
     lines.extend(summary::early_end(comparison.new.state));
     lines.push(paint(if failures.is_empty() { GOOD } else { BAD }, totals(comparison)));
     summary::section(lines.into_iter());

@@ -70,19 +70,11 @@ pub(crate) fn print_unreached(changed: &[ChangedLine], revision: &str) {
             .map(|line| format!("{}:{}: {}", shown(&line.path), line.number, line.text)),
     );
     let lines = text::count(changed.len(), "line");
-    print(match unreached.len() {
-        _ if changed.is_empty() => format!("no line with code has changed since {revision}"),
-        0 => paint(
-            GOOD,
-            format!("the tests reach the {lines} with code that changed since {revision}"),
-        ),
-        count => paint(
-            BAD,
-            format!(
-                "no test reaches {count} of the {lines} with code that changed since {revision}"
-            ),
-        ),
-    });
+    let (missed, reached) = (unreached.len(), changed.len() - unreached.len());
+    let summary = format!(
+        "{lines} with code changed since {revision}: {reached} reached, {missed} not reached"
+    );
+    print(paint(if missed > 0 { BAD } else { GOOD }, summary));
 }
 
 pub(crate) fn why_everything_runs(why: &RunEverything) -> String {
@@ -118,7 +110,7 @@ pub(crate) fn why_these_run([reaching, urgent, unknown]: [usize; 3]) -> String {
     ];
     let groups = groups.iter().filter(|(count, _)| *count > 0);
     match Vec::from_iter(groups.map(|(count, what)| format!("{count} {what}"))).join(", ") {
-        none if none.is_empty() => "nothing has changed since the last complete run".into(),
+        none if none.is_empty() => "no code has changed since the last complete run".into(),
         list => format!("--changed selects {list}"),
     }
 }

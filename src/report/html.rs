@@ -115,26 +115,27 @@ pub(crate) fn run(
     page.end()
 }
 
-/// `gate` has the differences that fail the comparison as its failures.
+/// `as_run` comes from `Comparison::as_record`: its failures are the differences that fail the
+/// comparison.
 pub(crate) fn comparison(
     compared: &Comparison,
-    gate: &Record,
+    as_run: &Record,
     suite_root: &Path,
     rerun: &Rerun,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let Comparison { old, new, .. } = compared;
     let timed = if compared.side_by_side { vec![old, new] } else { vec![new] };
-    let gate = Record {
+    let as_run = Record {
         shard: new.shard,
         options: new.options.clone(),
         whole_suite: new.whole_suite,
-        ..gate.clone()
+        ..as_run.clone()
     };
-    let mut heading = Heading::of(&gate, "regression", comparison::totals(compared), &timed);
+    let mut heading = Heading::of(&as_run, "regression", comparison::totals(compared), &timed);
     heading.facts =
         [facts("old: ", old), facts("new: ", new), comparison::measures(compared)].concat();
-    let mut page = Page::begin(heading, &gate, suite_root, rerun, out)?;
+    let mut page = Page::begin(heading, &as_run, suite_root, rerun, out)?;
     for samples in pair(&old.results, &new.results).values() {
         let Some(result) = samples.new.first().or(samples.old.first()) else { continue };
         let Some(found) = compared.difference_of(&result.id) else {

@@ -1,4 +1,4 @@
-//! What running tests takes, whichever command asks: temporary directories, the cache, the
+//! The resources that every command needs to run tests: temporary directories, the cache, the
 //! toolchains, and the settings from the command line and `testtool.toml`.
 
 use std::num::NonZeroUsize;
@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::selected::SelectedJobs;
-use crate::cache::{self, Cache, Recurrence};
+use crate::cache::{self, Cache, Observing};
 use crate::discover::Suite;
 use crate::execute::{self, Executor, SourceLocks};
 use crate::model::Language;
@@ -72,7 +72,7 @@ impl<'a> Session<'a> {
     }
 
     /// A run goes on without the cache where it cannot have one.
-    pub(crate) fn open_cache(&mut self, recurrence: Option<Recurrence>) {
+    pub(crate) fn open_cache(&mut self, observing: Option<Observing>) {
         let Session { project, args, .. } = *self;
         if args.exec.no_cache {
             return;
@@ -82,14 +82,15 @@ impl<'a> Session<'a> {
             size_limit: project.cache_size(),
             run_directory: self.scratch.path().into(),
             own_files: self.own_files(),
-            recurrence,
+            observing,
         };
         let opened = project.make_state_directory().and_then(|()| Cache::open(settings));
         self.cache =
             opened.inspect_err(|error| report::warn(format!("no build cache: {error}"))).ok();
     }
 
-    /// Each set of toolchains in a session needs a `name` of its own.
+    /// Opens the toolchains. `name` is that of their temporary directory, so it must differ for
+    /// each set of toolchains in a session.
     pub(crate) fn toolchains(
         &self,
         settings: &RunSettings,

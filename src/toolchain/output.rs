@@ -111,8 +111,9 @@ pub(super) struct OutputClassifier {
     first_line: Option<String>,
 }
 
-pub(super) fn note(sign: &mut Option<String>, line: &[u8]) {
-    sign.get_or_insert_with(|| text::brief(line));
+/// Stores `line` in `first`, unless that already holds an earlier line.
+pub(super) fn note(first: &mut Option<String>, line: &[u8]) {
+    first.get_or_insert_with(|| text::brief(line));
 }
 
 impl OutputClassifier {

@@ -25,7 +25,7 @@ pub(crate) struct Tool {
     options: Vec<OsString>,
     /// How many files at the start of `watched_files` every test uses. The rest are compilers that
     /// only some tests select.
-    own_files: usize,
+    shared_file_count: usize,
     /// The files that make up the compiler, as they were when they were first used.
     watched_files: Mutex<Vec<(PathBuf, Option<Stamp>)>>,
 }
@@ -56,14 +56,14 @@ impl Tool {
             cancel: setup.cancel.clone(),
             runner: setup.settings.runner.clone().unwrap_or_default().0,
             options: [config.opt.0, setup.settings.options()].concat(),
-            own_files: 1,
+            shared_file_count: 1,
         })
     }
 
     /// Counts one more file as part of the compiler. Call it before any test is planned.
     pub(super) fn add_part(&mut self, path: &Path) {
         self.watch_file(path);
-        self.own_files += 1;
+        self.shared_file_count += 1;
     }
 
     /// Makes the run notice if this file changes.
@@ -166,7 +166,7 @@ impl Tool {
     pub(crate) fn fingerprint(&self) -> String {
         let mut key = DigestBuilder::default();
         let watched_files = self.watched_files.lock().unwrap_or_else(PoisonError::into_inner);
-        watched_files[..self.own_files]
+        watched_files[..self.shared_file_count]
             .iter()
             .flat_map(|(_, stamp)| stamp)
             .for_each(|stamp| stamp.add_to(&mut key));

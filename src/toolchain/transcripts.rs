@@ -21,11 +21,11 @@ fn check(
         fs::read_dir(repository("fixtures/transcripts").join(tool)).unwrap().flatten().collect();
     assert_eq!(directories.len(), expectations.len());
     for (name, expected) in expectations {
-        let file = |subtest| {
-            fs::read(repository("fixtures/transcripts").join(tool).join(name).join(subtest))
+        let file = |file_name| {
+            fs::read(repository("fixtures/transcripts").join(tool).join(name).join(file_name))
                 .unwrap()
         };
-        let text = |subtest| String::from_utf8(file(subtest)).unwrap();
+        let text = |file_name| String::from_utf8(file(file_name)).unwrap();
         let code = text("exit").trim().parse().unwrap();
         let command = text("cmd");
         let words: Vec<_> =

@@ -94,7 +94,7 @@ impl Parser<'_> {
             b"}" | b")" | b"]" => {
                 self.state.brackets = self.state.brackets.checked_sub(1)?;
                 self.state.body.take_if(|_| self.state.brackets == 0);
-                // These need no semicolon.
+                // A `macro_rules!`, a `const fn` or a `constexpr` function ends at its `}`.
                 if token == b"}" && self.state.brackets == 0 && self.runs_at_build_time() {
                     self.end_item();
                 }

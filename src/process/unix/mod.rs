@@ -107,7 +107,9 @@ pub(super) fn supervise(
         }
         // `poll` cannot wait for ptrace stops, so the observer waits on a thread of its own.
         Some(observer) => std::thread::scope(|scope| {
-            let ((exit, following), (sender, spawned)) = (io::pipe()?, std::sync::mpsc::channel());
+            // The observer closes `exit_writer` when it is done, which makes `exit` readable.
+            let ((exit, exit_writer), (sender, spawned)) =
+                (io::pipe()?, std::sync::mpsc::channel());
             let slot = &slot;
             std::thread::Builder::new().spawn_scoped(scope, move || {
                 observer.observe(Observation::Lookup(command.cwd.clone()));
@@ -120,7 +122,7 @@ pub(super) fn supervise(
                 if leader.is_some_and(|leader| observe::follow(leader, observer).is_err()) {
                     observer.observe(Observation::Disturbed);
                 }
-                drop(following);
+                drop(exit_writer);
             })?;
             let pid = spawned.recv().map_err(io::Error::other)??;
             io::Result::Ok(watch_then_kill(pid, Ok(exit.into())))

@@ -85,7 +85,8 @@ impl Configured {
         })
     }
 
-    /// Of the options that a compiler takes only once, the last one is kept.
+    /// The job's options, with each option of `default_opt` exactly once: as the run or the test
+    /// last gave it, or else with its default value.
     fn options(&self, request: &Request) -> Vec<OsString> {
         let mut options = self.tool.options(request);
         for default in self.config.default_opt.iter().flat_map(|words| &words.0) {

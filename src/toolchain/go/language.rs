@@ -20,8 +20,8 @@ pub(crate) fn language() -> Language {
 }
 
 fn outline(source: &[u8]) -> Outline {
-    let GoFile { package, has_main, marker, near_misses, .. } = read(source);
-    let outline = Outline { marker, expects_silence: true, ..Outline::default() };
+    let GoFile { package, has_main, comment_expectation, near_misses, .. } = read(source);
+    let outline = Outline { comment_expectation, expects_silence: true, ..Outline::default() };
     if package.is_some_and(|package| package != b"main") {
         return Outline { kind: SourceKind::Unit, ..outline };
     }
@@ -42,7 +42,7 @@ struct GoFile {
     /// The functions that `go test` runs.
     pub tests: Vec<String>,
     pub benchmarks: Vec<String>,
-    pub marker: Option<CommentExpectation>,
+    pub comment_expectation: Option<CommentExpectation>,
     /// Comments that look like an `Output:` or `Error:` expectation, and are not read as one.
     pub near_misses: Vec<HeaderDiagnostic>,
 }
@@ -58,7 +58,7 @@ fn read(source: &[u8]) -> GoFile {
         if token.is_comment() {
             if !group.continues_with(&token, index) {
                 let is_unread = |text: &[u8]| match example {
-                    Some(_) => resembles_marker(text, &["output"]),
+                    Some(_) => resembles_expectation(text, &["output"]),
                     None => pattern!(r"\A\s*((Unordered output|Output):|Error:\n)").is_match(text),
                 };
                 file.near_misses.extend(group.near_miss(is_unread));
@@ -88,8 +88,9 @@ fn read(source: &[u8]) -> GoFile {
                     if pattern!(r"(?i)^\s*(unordered )?output:").is_match(&group.text()) {
                         file.tests.push(text::one_line(name));
                     } else {
-                        file.near_misses
-                            .extend(group.near_miss(|text| resembles_marker(text, &["output"])));
+                        file.near_misses.extend(
+                            group.near_miss(|text| resembles_expectation(text, &["output"])),
+                        );
                     }
                     group.comments.clear();
                 }
@@ -99,23 +100,24 @@ fn read(source: &[u8]) -> GoFile {
         previous = Some(token);
     }
     // Go's parser yields no comments for a file that does not begin with a package clause.
-    file.marker = file.package.as_ref().and_then(|_| marker(&group.text()));
-    match file.marker {
+    file.comment_expectation =
+        file.package.as_ref().and_then(|_| comment_expectation(&group.text()));
+    match file.comment_expectation {
         Some(CommentExpectation::Skip(_)) => file.near_misses.clear(),
         Some(_) => {}
         None if file.tests.is_empty() => file
             .near_misses
-            .extend(group.near_miss(|text| resembles_marker(text, &["output", "error"]))),
-        None => {
-            file.near_misses.extend(group.near_miss(|text| resembles_marker(text, &["output"])))
-        }
+            .extend(group.near_miss(|text| resembles_expectation(text, &["output", "error"]))),
+        None => file
+            .near_misses
+            .extend(group.near_miss(|text| resembles_expectation(text, &["output"]))),
     }
     file
 }
 
 /// Whether the comment begins with one of `words`, allowing one typo, or any line of it begins with
 /// exactly that word and a colon.
-fn resembles_marker(comment: &[u8], words: &[&str]) -> bool {
+fn resembles_expectation(comment: &[u8], words: &[&str]) -> bool {
     let is_near = |written: &[u8], distance| {
         let written = text::brief(written).to_lowercase();
         words.iter().any(|word| strsim::damerau_levenshtein(&written, word) <= distance)
@@ -131,7 +133,7 @@ fn has_prefix(name: &[u8], prefix: &str) -> bool {
     rest.is_some_and(|rest| !rest.chars().next().is_some_and(char::is_lowercase))
 }
 
-fn marker(comment: &[u8]) -> Option<CommentExpectation> {
+fn comment_expectation(comment: &[u8]) -> Option<CommentExpectation> {
     let after = |start: &str| comment.strip_prefix(start.as_bytes());
     after("skip:")
         .map(|why| CommentExpectation::Skip(text::brief(why.replace("\n", " "))))
@@ -220,13 +222,16 @@ mod tests {
         ];
         for (tail, expected) in cases {
             assert_eq!(
-                read(format!("package main\n\n{tail}").as_bytes()).marker,
+                read(format!("package main\n\n{tail}").as_bytes()).comment_expectation,
                 expected,
                 "{tail}"
             );
         }
-        assert_eq!(read(b"#!/usr/bin/env mvm\npackage main\n// Output:\n// a").marker, None);
-        assert_eq!(read(b"func main() {}\n// Output:\n// a").marker, None);
+        assert_eq!(
+            read(b"#!/usr/bin/env mvm\npackage main\n// Output:\n// a").comment_expectation,
+            None
+        );
+        assert_eq!(read(b"func main() {}\n// Output:\n// a").comment_expectation, None);
     }
 
     #[test]

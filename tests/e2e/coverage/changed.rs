@@ -167,7 +167,7 @@ fn everything_runs_when_more_than_the_routines_changed() {
     calc.run(&["coverage"]).exits(0);
     calc.run(&["--changed"])
         .exits(0)
-        .says("nothing has changed")
+        .says("no code has changed")
         .says("0 tests, 0 passed, 0 failed, 5 left out");
 
     // Each of these runs is complete, so the next counts from it.
@@ -258,6 +258,7 @@ fn new_edited_and_failing_tests_run_too() {
     calc.write("known.txt", "known.calc phase=run exit=1");
     calc.write("testtool.toml", format!("baseline = 'known.txt'\n{CONFIG}"));
     calc.run(&["coverage"]).exits(1);
+    calc.run(&["--norun"]).exits(0);
     assert_eq!(calc.selected("--changed"), "failing");
     calc.test("new.calc", "div 4 2 2");
     calc.test("other.calc", "nop 2 2 0");

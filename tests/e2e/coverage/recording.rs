@@ -146,12 +146,12 @@ fn diff_lists_the_changed_lines_that_no_test_reaches() {
     let commit = "git init -q && git add compiler/*.[ch] && git -c user.name=a -c user.email=a@b commit -qm a";
     calc.shell(commit).exits(0);
     calc.run(&["coverage", "--diff=nosuch"]).exits(2).says("has no commit `nosuch`");
-    calc.run(&["coverage", "--diff=HEAD"]).exits(0).says("no line with code has changed");
+    calc.run(&["coverage", "--diff=HEAD"]).exits(0).says("0 lines with code changed");
 
     calc.edit("calc.c", "a + b", "b + a");
     calc.edit("calc.c", "a ^ b;", "b ^ a;\n    /* No code. */");
     calc.rebuild();
     let ran = calc.run(&["coverage", "--diff=HEAD", "-q"]).exits(0).omits("b + a");
     ran.says(&format!("compiler/{}: return b ^ a;", calc.line("calc.c", "b ^ a")))
-        .says("no test reaches 1 of the 2 lines");
+        .says("2 lines with code changed since HEAD: 1 reached, 1 not reached");
 }

@@ -15,7 +15,7 @@ use crate::report;
 
 /// What the coverage map says about the jobs of a run.
 #[derive(Default)]
-pub(crate) struct Queue {
+pub(crate) struct Arrangement {
     /// Set if there is a map that applies.
     pub changes: Option<Changes>,
     /// The positions of the jobs that reach the edit.
@@ -26,15 +26,15 @@ pub(crate) struct Queue {
     pub explanation: Option<String>,
 }
 
-impl Queue {
+impl Arrangement {
     /// Puts `selected.jobs` in the order to start them, without those that `--changed` leaves out.
-    pub(crate) fn arrange(
+    pub(crate) fn of(
         project: &Project,
         suite: &Suite,
         args: &RunArgs,
         baseline: Option<&Baseline>,
         selected: &mut SelectedJobs,
-    ) -> anyhow::Result<Queue> {
+    ) -> anyhow::Result<Arrangement> {
         let history = selected::history(project, suite);
         history.order(&mut selected.jobs, baseline);
         let store = project.coverage_store(suite);
@@ -47,8 +47,8 @@ impl Queue {
         let why = found.as_ref().map_or_else(Some, |changes| changes.run_everything.as_ref());
         let explanation = why.filter(|_| args.changed).map(report::coverage::why_everything_runs);
         let narrows = args.changed && why.is_none();
-        let mut queue = Queue { explanation, ..Queue::default() };
-        let Ok(changes) = found else { return Ok(queue) };
+        let mut arrangement = Arrangement { explanation, ..Arrangement::default() };
+        let Ok(changes) = found else { return Ok(arrangement) };
         if let Some(source) = changes.unbuilt.as_ref().filter(|_| args.changed) {
             report::warn(format!(
                 "{} was edited after the compiler was built",
@@ -72,16 +72,16 @@ impl Queue {
         let count = |jobs: &[Job]| jobs.iter().map(Job::results_expected).sum::<usize>();
         let counts = [&reaching, &urgent, &rest].map(|jobs| count(jobs));
         if narrows {
-            queue.explanation = Some(report::coverage::why_these_run(counts));
+            arrangement.explanation = Some(report::coverage::why_these_run(counts));
         }
         selected.jobs = alternating(urgent, reaching);
         selected.jobs.append(&mut rest);
 
-        queue.left_out = total - counts.iter().sum::<usize>();
-        selected.is_whole &= queue.left_out == 0;
+        arrangement.left_out = total - counts.iter().sum::<usize>();
+        selected.is_whole &= arrangement.left_out == 0;
         let reaches = |position: &usize| changes.rank(&selected.jobs[*position]).is_some();
-        queue.reaching = (0..selected.jobs.len()).filter(reaches).collect();
-        Ok(Queue { changes: Some(changes), ..queue })
+        arrangement.reaching = (0..selected.jobs.len()).filter(reaches).collect();
+        Ok(Arrangement { changes: Some(changes), ..arrangement })
     }
 }
 
@@ -95,8 +95,8 @@ pub(crate) fn preview(
     if let Some(selected) = selected.as_mut().filter(|_| args.changed) {
         let baseline =
             project.baseline_file(&args.baseline).map(|path| Baseline::load(&path)).transpose()?;
-        let queue = Queue::arrange(project, suite, args, baseline.as_ref(), selected)?;
-        queue.explanation.into_iter().for_each(report::note);
+        let arrangement = Arrangement::of(project, suite, args, baseline.as_ref(), selected)?;
+        arrangement.explanation.into_iter().for_each(report::note);
         selected.jobs.sort_by_cached_key(Job::ids);
     }
     Ok(selected)
