@@ -69,8 +69,8 @@ fn a_merge_names_the_shard_that_does_not_fit() {
     let cases = [
         ("third", "one of 3 shards"),
         ("filtered", "different suite, selection"),
-        ("edited", "another suite"),
-        ("helper", "another suite"),
+        ("edited", "different suite"),
+        ("helper", "different suite"),
         ("options", "different options (opt)"),
         ("compiler", "different compiler"),
         ("interrupted", "was interrupted"),
