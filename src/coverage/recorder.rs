@@ -78,8 +78,12 @@ impl<'a> Recorder<'a> {
         let inputs = trace.files_read.iter().filter(is_input);
         let inputs: BTreeSet<_> =
             inputs.filter_map(|path| self.inputs.get(path, || self.as_input(path))).collect();
-        let (helpers, inputs): (Vec<_>, Vec<_>) =
-            inputs.into_iter().partition(|path| path.starts_with(&self.suite.root));
+        // The compiler itself may be in the test directory.
+        let is_helper = |path: &PathBuf| {
+            let is_program = |real: PathBuf| trace.programs().any(|program| program == real);
+            path.starts_with(&self.suite.root) && !dunce::canonicalize(path).is_ok_and(is_program)
+        };
+        let (helpers, inputs): (Vec<_>, Vec<_>) = inputs.into_iter().partition(is_helper);
         let is_partial = trace.is_disturbed || job.subset().is_some() || job.nested.is_some();
         let test = RecordedTest {
             id: map::id_of(job),

@@ -72,7 +72,8 @@ impl SourceTree {
     /// The files that are there now, and have the name of a source.
     pub(super) fn sources(&self, suite: &Suite) -> BTreeSet<PathBuf> {
         let sources = self.0.iter().flat_map(|(directory, kind)| sources_in(directory, *kind));
-        let is_test = |path: &PathBuf| path.starts_with(&suite.root) && suite.is_source(path);
+        let is_test =
+            |path: &PathBuf| path.starts_with(&suite.root) && suite.language_of(path).is_some();
         sources.filter(|path| !is_test(path) && !name_of(path).ends_with(b"_test.go")).collect()
     }
 }

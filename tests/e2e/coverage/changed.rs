@@ -250,6 +250,18 @@ fn a_routine_newer_than_the_map_counts_as_its_calls_in_every_file() {
 }
 
 #[test]
+fn the_compiler_may_be_inside_the_test_directory() {
+    let calc = Calc::in_c();
+    calc.write("testtool.toml", format!("path = '.'\n{CONFIG}"));
+    let calc = calc.recorded();
+    calc.edit("calc.c", "a + b", "b + a");
+    calc.rebuild();
+    assert_eq!(calc.selected("--changed"), "testfiles/add");
+    calc.write("compiler/new.h", "");
+    calc.run(&["--changed"]).says("every test runs, because compiler/new.h changed");
+}
+
+#[test]
 fn new_edited_and_failing_tests_run_too() {
     let calc = Calc::in_c();
     calc.test("known.calc", "add 1 1 3");
