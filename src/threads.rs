@@ -8,6 +8,12 @@ use std::num::NonZeroUsize;
 const MAX_THREADS: usize = 8;
 
 pub(crate) fn start() {
+    // glibc grows a thread's heap a page at a time by default, with a system call for each.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call only sets a parameter of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 1 << 20)
+    };
     let wanted =
         std::thread::available_parallelism().map_or(1, NonZeroUsize::get).clamp(2, MAX_THREADS);
     let (sender, bodies) = crossbeam_channel::unbounded::<rayon::ThreadBuilder>();

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Signal, WaitOptions};
 
-use super::tree;
+use super::tree::{self, AdoptedList};
 
 const CAPACITY: usize = 1 << 16;
 const FREE: i32 = 0;
@@ -91,7 +91,8 @@ impl Watchdog {
     /// Must be called before any thread is started.
     pub(super) fn start() -> io::Result<Watchdog> {
         table()?;
-        let (runner, inherited) = (std::process::id(), tree::adopted_by(std::process::id()));
+        let runner = std::process::id();
+        let inherited = AdoptedList::open(runner).read();
         let (reader, lifeline) = io::pipe()?;
         // SAFETY: there is only one thread, so the child may run any code.
         match unsafe { libc::fork() } {
@@ -130,7 +131,7 @@ fn run_watchdog(lifeline: &PipeReader, runner: u32, mut not_ours: Vec<i32>) -> !
     // regularly while the runner is alive.
     let mut orphans = Vec::new();
     loop {
-        let mut latest = tree::adopted_by(runner);
+        let mut latest = AdoptedList::open(runner).read();
         latest.retain(|id| !not_ours.contains(id));
         let latest: Vec<_> = latest.into_iter().map(|id| (id, tree::start_time(id))).collect();
         if std::os::unix::process::parent_id() == runner {

@@ -10,6 +10,7 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, WaitOptions};
@@ -27,7 +28,9 @@ struct Launch<'a> {
     env: Vec<*const c_char>,
     streams: [RawFd; 3],
     /// Gets the error number if the program cannot be started.
-    errors: RawFd,
+    error_number: AtomicI32,
+    /// Also gets it, on systems where the child does not share our memory.
+    error_pipe: Option<RawFd>,
     slot: &'a Slot,
     signals_to_reset: &'a [c_int],
     tracing: Tracing,
@@ -78,7 +81,7 @@ fn try_spawn(
         CString::new([name.as_encoded_bytes(), b"=", value.as_encoded_bytes()].concat())
     });
     let env: Vec<_> = env.collect::<Result<_, _>>()?;
-    let (mut error_reader, error_writer) = io::pipe()?;
+    let error_pipe = (!cfg!(target_os = "linux")).then(io::pipe).transpose()?;
     let missing = || io::Error::other(format!("{} is not on PATH", command.program.display()));
     let launch = Launch {
         program: c_string(
@@ -92,7 +95,8 @@ fn try_spawn(
             streams.stdout.as_raw_fd(),
             streams.stderr.as_raw_fd(),
         ],
-        errors: error_writer.as_raw_fd(),
+        error_number: AtomicI32::new(0),
+        error_pipe: error_pipe.as_ref().map(|(_, writer)| writer.as_raw_fd()),
         slot,
         signals_to_reset: signals_to_reset(),
         tracing,
@@ -103,14 +107,18 @@ fn try_spawn(
         let _not_suspended = stopwatch::suspended();
         start(&launch)?
     };
-    drop(error_writer);
-    let mut number = [0; size_of::<c_int>()];
-    if error_reader.read_exact(&mut number).is_err() {
+    let mut number = launch.error_number.load(Ordering::SeqCst).to_ne_bytes();
+    if let Some((mut reader, writer)) = error_pipe {
+        drop(writer);
+        _ = reader.read(&mut number);
+    }
+    let number = c_int::from_ne_bytes(number);
+    if number == 0 {
         return Ok(pid);
     }
     slot.clear();
     _ = rustix::process::waitpid(Some(pid), WaitOptions::empty());
-    Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(number)))
+    Err(io::Error::from_raw_os_error(number))
 }
 
 /// Those that this process handles or ignores. They do not change after the first child starts.
@@ -197,7 +205,10 @@ extern "C" fn in_child(launch: *mut c_void) -> c_int {
             }
         }
         let number = io::Error::last_os_error().raw_os_error().unwrap_or(libc::EINVAL);
-        libc::write(launch.errors, (&raw const number).cast(), size_of::<c_int>());
+        launch.error_number.store(number, Ordering::SeqCst);
+        if let Some(pipe) = launch.error_pipe {
+            libc::write(pipe, (&raw const number).cast(), size_of::<c_int>());
+        }
         libc::_exit(127)
     }
 }

@@ -5,9 +5,11 @@
 //! one that it started. So a stray is ended once every command that could have started it is over.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Pid, Signal, WaitOptions};
+
+use super::tree::AdoptedList;
 
 struct Registry {
     next_ticket: u64,
@@ -86,6 +88,8 @@ impl Registry {
     }
 }
 
+/// This runs after every command, so the list is opened only once.
 fn adopted() -> Vec<i32> {
-    super::tree::adopted_by(std::process::id())
+    static LIST: LazyLock<AdoptedList> = LazyLock::new(|| AdoptedList::open(std::process::id()));
+    LIST.read()
 }

@@ -1,10 +1,27 @@
 //! Reads the process tree from Linux's `/proc`. Elsewhere no process has known children.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-/// A subreaper's main thread is the parent of the orphans that it adopts.
-pub(super) fn adopted_by(process: u32) -> Vec<i32> {
-    numbers_in(format!("/proc/{process}/task/{process}/children"))
+/// The children of a process's main thread, which is the parent of the orphans that it adopts.
+pub(super) struct AdoptedList(Option<File>);
+
+impl AdoptedList {
+    pub(super) fn open(process: u32) -> AdoptedList {
+        AdoptedList(File::open(format!("/proc/{process}/task/{process}/children")).ok())
+    }
+
+    /// The kernel writes the list anew for each read from its start.
+    pub(super) fn read(&self) -> Vec<i32> {
+        let (mut text, mut piece) = (Vec::new(), [0; 4096]);
+        while let Some(Ok(length @ 1..)) =
+            self.0.as_ref().map(|file| file.read_at(&mut piece, text.len() as u64))
+        {
+            text.extend(&piece[..length]);
+        }
+        numbers(&String::from_utf8_lossy(&text))
+    }
 }
 
 pub(super) fn with_descendants(root: i32) -> Vec<i32> {
@@ -32,6 +49,9 @@ pub(super) fn start_time(id: i32) -> Option<u64> {
 }
 
 fn numbers_in<T: std::str::FromStr>(path: impl AsRef<Path>) -> Vec<T> {
-    let text = std::fs::read_to_string(path).unwrap_or_default();
+    numbers(&std::fs::read_to_string(path).unwrap_or_default())
+}
+
+fn numbers<T: std::str::FromStr>(text: &str) -> Vec<T> {
     text.split_ascii_whitespace().filter_map(|word| word.parse().ok()).collect()
 }
