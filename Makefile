@@ -6,7 +6,7 @@ run:
 	cargo run --release --locked -- --fpc=fpc
 
 test:
-	@scripts/need fpc cc go FileCheck chromium
+	@scripts/need fpc cc go git FileCheck chromium
 	cargo test --locked
 
 # Starts a two-node Slurm cluster in a network namespace of its own. Linux only.
