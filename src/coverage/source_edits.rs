@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use rayon::prelude::*;
 use similar::DiffOp;
 
@@ -46,14 +47,16 @@ impl<'a> Source<'a> {
         let at_last_run = last_run.sources.get(path).ok_or_else(whole_file)?;
         let now = files::read(path, limits::COMPILER_SOURCE).map_err(|_| whole_file())?;
         let load = || {
-            let (coverage, recorded) =
-                (store.coverage(map, path)?, store.recorded_source(map, path)?);
+            let texts = [store.recorded_source(map, path)?, store.read(&at_last_run.digest)?, now];
+            // Compilers also take a lone CR for the end of a line.
+            let [recorded, at_last_run, now] =
+                texts.map(|text| text.replace("\r\n", "\n").replace("\r", "\n"));
             Ok(Source {
                 path,
                 language,
-                coverage,
+                coverage: store.coverage(map, path)?,
                 recorded,
-                at_last_run: store.read(&at_last_run.digest)?,
+                at_last_run,
                 now,
             })
         };

@@ -262,6 +262,16 @@ fn the_compiler_may_be_inside_the_test_directory() {
 }
 
 #[test]
+fn the_line_ends_of_a_source_do_not_change_the_selection() {
+    for line_end in ["\r\n", "\r"] {
+        let calc = Calc::in_c();
+        calc.write("compiler/calc.c", calc.read("compiler/calc.c").replace('\n', line_end));
+        calc.rebuild();
+        check_edits(&calc.recorded(), &[("calc.c", "result *= a", "result += a", Ok("pow"))]);
+    }
+}
+
+#[test]
 fn new_edited_and_failing_tests_run_too() {
     let calc = Calc::in_c();
     calc.test("known.calc", "add 1 1 3");
