@@ -45,7 +45,8 @@ pub(crate) fn of_saved_runs(project: &Project, args: &CompareArgs) -> anyhow::Re
     Ok(compared)
 }
 
-/// With nothing in common there is no regression to find, and exit 0 would say otherwise.
+/// Fails if the sides have no test in common, since exit 0 would then suggest that tests were
+/// compared and none regressed.
 fn ensure_overlap(compared: &Comparison, args: &CompareArgs) -> anyhow::Result<()> {
     let select = &args.session.select;
     let in_common = compared.new.results.len() > compared.count(crate::difference::Kind::OnlyNew);

@@ -23,8 +23,8 @@ impl Trace {
         Trace { programs, hits, files_read, is_disturbed, has_skipped_leak_check }
     }
 
-    /// The command with LeakSanitizer turned off. That needs ptrace too, so it would abort a traced
-    /// process.
+    /// The command with LeakSanitizer turned off. LeakSanitizer uses ptrace itself, so it would
+    /// abort a process that is already traced.
     pub(crate) fn adapt(command: &Command) -> Command {
         command.clone().env("LSAN_OPTIONS", "detect_leaks=0")
     }

@@ -10,7 +10,8 @@ use super::outline::{Line, Outline, Part};
 
 pub(super) struct Version<'a> {
     pub outline: Outline<'a>,
-    /// For each line: its number in the map, if it is there and has code.
+    /// For each line of `outline`: its line number in the coverage map, if the map has machine code
+    /// for it. In this file, "code" means machine code.
     pub code: Vec<Option<u32>>,
 }
 

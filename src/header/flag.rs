@@ -151,7 +151,7 @@ pub(crate) struct Flag {
     pub line: u32,
 }
 
-/// The paths to which those in a header are relative.
+/// Where a test is. Relative paths in its header are resolved from here.
 #[derive(Clone, Copy)]
 pub(crate) struct Location<'a> {
     pub source: &'a Path,

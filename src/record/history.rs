@@ -92,7 +92,8 @@ impl History {
 
     /// `jobs` are those that gave these results, where known.
     pub(crate) fn update(&mut self, jobs: &[&Job], results: &[TestResult]) {
-        // A function or subtest that was renamed would otherwise stay failed for ever.
+        // Remove the old entries of these jobs first, so that a renamed function or subtest does
+        // not stay failed for ever. A file with a skipped result keeps its entries.
         let skipped: HashSet<_> = results
             .iter()
             .filter(|result| result.verdict == Verdict::Skip)

@@ -64,6 +64,7 @@ impl TryFrom<u32> for Format {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum State {
+    /// Every selected test has a result. The selection may be only a part of the suite.
     #[default]
     Complete,
     /// By `--fail-fast` or `--max-failures`, with tests left.

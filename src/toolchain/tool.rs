@@ -162,7 +162,7 @@ impl Tool {
         program.with_wrapper(&self.runner)
     }
 
-    /// Changes when the compiler is rebuilt, or a script that is named as part of it.
+    /// A digest that changes whenever the compiler, or a file given to `add_part`, changes.
     pub(crate) fn fingerprint(&self) -> String {
         let mut key = DigestBuilder::default();
         let watched_files = self.watched_files.lock().unwrap_or_else(PoisonError::into_inner);

@@ -40,7 +40,7 @@ impl Language {
 }
 
 pub(super) struct Outline<'a> {
-    /// The lines that have code. Blank lines and lines with only comments are left out.
+    /// Every line of the source, except blank lines and lines with only comments.
     pub lines: Vec<Line<'a>>,
     pub routines: Vec<Routine>,
 }
