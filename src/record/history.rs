@@ -100,7 +100,6 @@ impl History {
             .map(|result| &result.file)
             .collect();
         for job in jobs.iter().filter(|job| !skipped.contains(&job.case.id)) {
-            let of_file = self.0.range(TestId::new(&job.case.id, None, None)..).map(|(id, _)| id);
             let is_stale = |id: &&TestId| match id.within(&job.case.id) {
                 Some((None, _)) => !job.case.has_own_result(),
                 Some((Some(_), _))
@@ -113,7 +112,7 @@ impl History {
                 }
                 None => false,
             };
-            let of_file = of_file.take_while(|id| id.as_str().starts_with(&job.case.id));
+            let of_file = self.starting_with(&job.case.id).map(|(id, _)| id);
             for id in of_file.filter(is_stale).cloned().collect::<Vec<_>>() {
                 self.0.remove(&id);
             }
@@ -136,9 +135,13 @@ impl History {
 
     /// The entries of a job's results, also those of subtests that are known only once they run.
     fn of_job(&self, job: &Job) -> impl Iterator<Item = (&TestId, &Latest)> {
-        let from_file = self.0.range(TestId::new(&job.case.id, None, None)..);
-        let of_file = from_file.take_while(|(id, _)| id.as_str().starts_with(&job.case.id));
-        of_file.filter(|(id, _)| job.yields(id))
+        self.starting_with(&job.case.id).filter(|(id, _)| job.yields(id))
+    }
+
+    /// The entries whose id starts with that of a file.
+    fn starting_with(&self, file: &str) -> impl Iterator<Item = (&TestId, &Latest)> {
+        let from_file = self.0.range(TestId::new(file, None, None)..);
+        from_file.take_while(move |(id, _)| id.as_str().starts_with(file))
     }
 
     pub(crate) fn has_failed(&self, job: &Job) -> bool {
