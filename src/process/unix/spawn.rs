@@ -110,7 +110,7 @@ fn try_spawn(
     let mut number = launch.error_number.load(Ordering::SeqCst).to_ne_bytes();
     if let Some((mut reader, writer)) = error_pipe {
         drop(writer);
-        _ = reader.read(&mut number);
+        _ = reader.read_exact(&mut number);
     }
     let number = c_int::from_ne_bytes(number);
     if number == 0 {
