@@ -115,6 +115,11 @@ impl Changes {
         }
     }
 
+    /// Whether any test in the map reaches the edit, selected or not.
+    pub(crate) fn is_reached(&self) -> bool {
+        !self.ranks.is_empty()
+    }
+
     /// `None` unless the job is known to reach the edit.
     pub(crate) fn rank(&self, job: &Job) -> Option<Rank> {
         self.ranks.get(&map::id_of(job)).copied()

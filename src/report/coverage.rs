@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::style::{BAD, GOOD, paint};
 use super::summary::section;
 use super::{print, shown};
-use crate::coverage::{ChangedLine, Map, RunEverything, Store};
+use crate::coverage::{ChangedLine, Changes, Map, RunEverything, Store};
 use crate::record::Counts;
 use crate::text;
 
@@ -102,7 +102,7 @@ pub(crate) fn why_everything_runs(why: &RunEverything) -> String {
 }
 
 /// The counts are of tests that reach the edit, that failed or were edited, and that the map lacks.
-pub(crate) fn why_these_run([reaching, urgent, unknown]: [usize; 3]) -> String {
+pub(crate) fn why_these_run([reaching, urgent, unknown]: [usize; 3], changes: &Changes) -> String {
     let groups = [
         (reaching, "reaching the edit"),
         (urgent, "new, edited or failing"),
@@ -110,6 +110,9 @@ pub(crate) fn why_these_run([reaching, urgent, unknown]: [usize; 3]) -> String {
     ];
     let groups = groups.iter().filter(|(count, _)| *count > 0);
     match Vec::from_iter(groups.map(|(count, what)| format!("{count} {what}"))).join(", ") {
+        none if none.is_empty() && changes.is_reached() => {
+            "the tests that reach the edit are all outside the selection".into()
+        }
         none if none.is_empty() => "no code has changed since the last complete run".into(),
         list => format!("--changed selects {list}"),
     }

@@ -72,7 +72,7 @@ impl Arrangement {
         let count = |jobs: &[Job]| jobs.iter().map(Job::results_expected).sum::<usize>();
         let counts = [&reaching, &urgent, &rest].map(|jobs| count(jobs));
         if narrows {
-            arrangement.explanation = Some(report::coverage::why_these_run(counts));
+            arrangement.explanation = Some(report::coverage::why_these_run(counts, &changes));
         }
         selected.jobs = alternating(urgent, reaching);
         selected.jobs.append(&mut rest);

@@ -321,6 +321,9 @@ fn every_report_says_how_many_were_left_out() {
         (calc.record()["left_out"].as_u64(), calc.record().get("whole_suite")),
         (Some(4), None)
     );
+    calc.run(&["--changed", "--filter=pow"])
+        .says("outside the selection")
+        .omits("no code has changed");
     calc.run(&["--changed", "--baseline=known.txt", "--update-baseline"]).exits(2);
     assert!(!calc.has("known.txt"));
 }
